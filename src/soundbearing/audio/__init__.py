@@ -1,0 +1,1 @@
+"""Reading audio and turning it into spectra."""

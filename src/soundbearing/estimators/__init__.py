@@ -1,0 +1,1 @@
+"""Estimators turn spectra into direction maps."""

@@ -1,0 +1,1 @@
+"""Microphone arrays, directions and the grids that are searched."""

@@ -1,0 +1,41 @@
+"""Writing files so that nothing is lost: outputs appear whole, and never replace an input."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from soundbearing.errors import InputError
+
+
+def check_output(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Path:
+    """Refuse an output path that cannot be written or is one of `inputs` (non-paths are ignored)."""
+    path = Path(path)
+    if path.is_dir():
+        raise InputError(f"The output {path} is a folder. Give a file name.")
+    if not path.parent.is_dir():
+        raise InputError(f"Cannot write {path}: the folder {path.parent} does not exist. Create it first.")
+    for source in inputs if path.exists() else ():
+        if isinstance(source, str | os.PathLike) and Path(source).exists() and path.samefile(source):
+            raise InputError(f"The output {path} is also an input. Choose another output name.")
+    return path
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> Iterator[Path]:
+    """Yield a scratch path with the same suffix, which becomes `path` only if the block succeeds."""
+    path = check_output(path, inputs)
+    if path.exists() and not path.is_file():  # a pipe or device is written in place
+        yield path
+        return
+    target = path.resolve()
+    scratch = target.with_name(f".{target.stem}.{os.getpid()}.partial{path.suffix}")
+    try:
+        scratch.touch()
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+    try:
+        yield scratch
+        scratch.replace(target)
+    finally:
+        scratch.unlink(missing_ok=True)

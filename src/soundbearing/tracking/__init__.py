@@ -1,0 +1,1 @@
+"""From direction maps to peaks, tracks and sources."""
