@@ -65,7 +65,7 @@ class Grid:
 
     @cached_property
     def tangents(self) -> Floats:
-        """(points, 2, 3) axes along the grid at each point; the second is outward on a disc, zero on a curve."""
+        """(points, 2, 3) axes along the grid; the second is outward on a disc, and zero on a curve."""
         if self.dimensions == 1:
             offsets = self.points[self.neighbours[:, 0]] - self.points
             outward = normalized(self.points)
