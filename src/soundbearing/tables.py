@@ -1,0 +1,228 @@
+"""CSV and text tables, as people and spreadsheets save them."""
+
+import csv
+import io
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from soundbearing.aliases import PathLike
+from soundbearing.errors import InputError
+
+MAX_TABLE_BYTES = 200_000_000
+DELIMITERS = ["\t", ";", "|", ",", " "]  # a comma may be a decimal mark, so the others go first
+HEADER_WITHIN = 100  # rows
+BLANKS = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "none", "null"])
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[., '])\d{3}((?P=group)\d{3})*([.,]\d+)?", re.ASCII)
+_SIGNS = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
+
+
+@dataclass(frozen=True)
+class Row:
+    line: int  # in the file, from 1
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table without its title, comments and empty rows.
+
+    Attributes:
+        header: the column names as identifiers ("Azimuth (deg)" is "azimuth_deg"); empty if there are none.
+        decimal_marks: the marks, of "." and ",", that its numbers plainly use for decimals.
+    """
+
+    path: Path
+    header: list[str]
+    rows: list[Row]
+    decimal_marks: frozenset[str]
+
+    def text(self, row: Row, column: str | int) -> str:
+        """A cell without surrounding space; "" if the table or row lacks that column."""
+        if isinstance(column, str):
+            if column not in self.header:
+                return ""
+            if self.header.count(column) > 1:
+                raise InputError(f"{self.path} has two columns named {column}. Remove or rename one.")
+            column = self.header.index(column)
+        return row.cells[column] if column < len(row.cells) else ""
+
+    def number(self, row: Row, column: str | int) -> float | None:
+        """A cell's finite number, with a decimal point or comma; None if it is blank or absent."""
+        cell = self.text(row, column)
+        if cell.lower() in BLANKS:
+            return None
+        name = column if isinstance(column, str) else f"column {column + 1}"
+        digits = _digits(cell)
+        if grouped := _GROUPED.fullmatch(digits):
+            if not _NUMBER.fullmatch(digits):
+                digits = digits.replace(grouped["group"], "")
+            elif self.decimal_marks and grouped["group"] not in self.decimal_marks:
+                raise self.error(
+                    row,
+                    f"{name} is {cell!r}, which could be a decimal or thousands. Use one decimal mark.",
+                )
+        if not _NUMBER.fullmatch(digits) or abs(value := float(digits.replace(",", "."))) > 1e300:
+            raise self.error(row, f"{name} is {cell[:40]!r}, which is not a number. Correct that cell.")
+        return value
+
+    def error(self, row: Row, problem: str) -> InputError:
+        """The error to raise for a bad row."""
+        return InputError(f"{self.path}, line {row.line}: {problem}")
+
+
+def read_text(path: PathLike, max_bytes: int) -> str:
+    """The contents of a UTF-8 file."""
+    try:
+        with Path(path).open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(max_bytes + 1) if Path(path).stat().st_size <= max_bytes else None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    if text is None or len(text) > max_bytes:
+        raise InputError(
+            f"{path} is over the limit of {max_bytes / 1e6:g} MB for such a file. Check the path."
+        )
+    if "\0" in text:
+        raise InputError(
+            f"{path} is not UTF-8 text: it may be UTF-16 or a workbook. Save it as UTF-8 (or CSV UTF-8)."
+        )
+    return text
+
+
+def read_table(
+    path: PathLike,
+    required: Collection[str] = (),
+    *,
+    rename: Callable[[str], str] = str,
+    max_bytes: int = MAX_TABLE_BYTES,
+) -> Table:
+    """Read a table separated by commas, semicolons, tabs, bars or spaces.
+
+    Args:
+        required: column names; the first row that has them all is the header. With none, the data start
+            at the first row of numbers, and the row above is the header if it is as wide.
+        rename: maps other spellings of a column's name, as an identifier, to the usual one.
+    """
+    path = Path(path)
+    text = read_text(path, max_bytes)
+
+    def names(row: Row) -> list[str]:
+        return [rename(_identifier(cell)) for cell in row.cells]
+
+    try:
+        header, rows = _under_header(text, required, names) if required else _from_first_numbers(text, names)
+    except csv.Error as error:
+        raise InputError(f"Cannot read {path} as a table: {error}. Look for an unclosed quote.") from error
+    if required and not header:
+        raise InputError(
+            f"{path} has no header row with the columns {', '.join(required)}. Add one above the data."
+        )
+    rows = [
+        row for row in rows if not header or is_number(row.cells[-1]) or names(row) != header
+    ]  # joined files
+    # A row that starts with # is a comment, unless that is how the rows or their files are named
+    if not all(map(_is_comment, rows)):
+        rows = [row for row in rows if not _is_comment(row) or _names_a_file(path.parent, row.cells[0])]
+    table = Table(path, header, rows, _decimal_marks(rows))
+    for row in rows:
+        if any("\n" in cell and cell.count("\n") > 20 for cell in row.cells):
+            raise table.error(row, "a quote is never closed. Remove it, or close it.")
+        if header and len(row.cells) > len(header):
+            raise table.error(
+                row,
+                f"{len(row.cells)} cells stand under {len(header)} column names. "
+                "If commas mark decimals, separate the columns with semicolons.",
+            )
+    return table
+
+
+def is_number(cell: str) -> bool:
+    digits = _digits(cell)
+    return bool(_NUMBER.fullmatch(digits) or _GROUPED.fullmatch(digits))
+
+
+def _under_header(
+    text: str, required: Collection[str], names: Callable[[Row], list[str]]
+) -> tuple[list[str], list[Row]]:
+    for delimiter in DELIMITERS:
+        rows = _rows(text, delimiter)
+        for row in islice(rows, HEADER_WITHIN):
+            if set(required) <= set(header := names(row)):
+                if delimiter == " " and row.cells[0] == "#":
+                    header = header[1:]
+                return header, list(_rows(text, delimiter, after=row.line))
+    return [], []
+
+
+def _from_first_numbers(text: str, names: Callable[[Row], list[str]]) -> tuple[list[str], list[Row]]:
+    def numbers(row: Row) -> int:
+        return sum(map(is_number, row.cells))
+
+    def score(delimiter: str) -> tuple[int, int]:
+        counts = [numbers(row) for row in islice(_rows(text, delimiter), HEADER_WITHIN)]
+        return sum(count >= 2 for count in counts), sum(counts) * (delimiter != " ")
+
+    delimiter = max(DELIMITERS, key=score)
+    rows = list(_rows(text, delimiter, after=0))
+    data = [index for index, row in enumerate(rows) if 2 * numbers(row) >= max(len(row.cells), 2)]
+    if not data:
+        return [], []
+    first = next((index for index in data if not _is_comment(rows[index])), data[0])
+    above = rows[first - 1] if first else None
+    header = names(above) if above and len(above.cells) == len(rows[first].cells) else []
+    return header, rows[first:]
+
+
+def _rows(text: str, delimiter: str, after: int | None = None) -> Iterator[Row]:
+    """The rows that hold anything, without their trailing empty cells.
+
+    While the delimiter is a guess (`after` is None), each line stands alone, so that a quote cannot run on.
+    """
+    lines = io.StringIO(text.replace("\t", " ") if delimiter == " " else text)
+    skipped = len(list(islice(lines, after or 0)))
+    if after is None:
+        parsed = (
+            next(csv.reader([line[:10_000]], delimiter=delimiter, skipinitialspace=True), [])
+            for line in lines
+        )
+        numbered: Iterator[tuple[int, list[str]]] = enumerate(parsed, 1)
+    else:
+        reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+        numbered = ((skipped + reader.line_num, cells) for cells in reader)
+    for line, raw in numbered:
+        cells = [cell.strip().strip("\ufeff") for cell in raw]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            yield Row(line, cells)
+
+
+def _identifier(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.lower().replace("\u00b0", " deg")))
+
+
+def _digits(cell: str) -> str:
+    return (cell if cell.isascii() else cell.translate(_SIGNS).removesuffix("\u00b0").strip()).lower()
+
+
+def _is_comment(row: Row) -> bool:
+    return row.cells[0].startswith("#")
+
+
+def _names_a_file(folder: Path, cell: str) -> bool:
+    return os.path.isfile(folder / cell)  # noqa: PTH113 (Path.is_file raises on an overlong name)
+
+
+def _decimal_marks(rows: list[Row]) -> frozenset[str]:
+    cells = {cell for row in rows for cell in row.cells if "." in cell or "," in cell}
+    plain = [
+        digits
+        for digits in map(_digits, cells)
+        if _NUMBER.fullmatch(digits) and not _GROUPED.fullmatch(digits)
+    ]
+    return frozenset(mark for mark in ".," if any(mark in digits for digits in plain))
