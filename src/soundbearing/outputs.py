@@ -1,9 +1,11 @@
 """Writing files so that nothing is lost: outputs appear whole, and never replace an input."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from soundbearing.errors import InputError
 
@@ -29,7 +31,7 @@ def replacing(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> It
         yield path
         return
     target = path.resolve()
-    scratch = target.with_name(f".{target.stem}.{os.getpid()}.partial{path.suffix}")
+    scratch = target.with_name(f".{target.stem[:50]}.{os.urandom(4).hex()}.partial{path.suffix}")
     try:
         scratch.touch()
     except OSError as error:
@@ -39,3 +41,25 @@ def replacing(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> It
         scratch.replace(target)
     finally:
         scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def text_output(path: str | os.PathLike[str] | None, inputs: Iterable[object] = ()) -> Iterator[TextIO]:
+    """Yield a UTF-8 file that replaces `path` if the block succeeds; standard output for None or "-"."""
+    if path is None or os.fspath(path) == "-":
+        yield sys.stdout
+        return
+    with (
+        replacing(path, inputs) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
+    ):
+        yield file
+
+
+def make_folder(path: str | os.PathLike[str]) -> Path:
+    """Create an output folder and its parents, unless it exists."""
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}. Choose another name.") from error
+    return Path(path)

@@ -1,0 +1,6 @@
+"""`python -m soundbearing`."""
+
+from soundbearing.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,89 @@
+"""Running one function over many items: here, in local processes (joblib) or on a Dask cluster."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from soundbearing.errors import InputError, InputWarning
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+CONNECT_TIMEOUT_S = 10
+TASKS_IN_FLIGHT = 256  # at least; keeps memory flat however many items there are
+
+
+class Noted(NamedTuple, Generic[Value]):
+    value: Value
+    warnings: list[str]
+
+
+def run_jobs(
+    function: Callable[[Item], Value], items: Iterable[Item], *, jobs: int = 1, scheduler: str | None = None
+) -> Iterator[Value]:
+    """Yield `function(item)` for each item, in order. Errors and InputWarnings reach the caller.
+
+    Args:
+        function: must be picklable unless `jobs` is 1, and safe to run twice on a cluster, which
+            repeats the work of a worker that dies.
+        jobs: local processes; -1 for one per core.
+        scheduler: the address of a Dask scheduler, whose workers are used instead.
+    """
+    if jobs < 1 and jobs != -1:
+        raise InputError(f"--jobs must be 1 or more, or -1 for one per core, not {jobs}.")
+    if scheduler is None and jobs == 1:
+        return map(function, items)
+    task = partial(noting_warnings, function)
+    return _warn_again(_on_cluster(task, items, scheduler) if scheduler else _in_processes(task, items, jobs))
+
+
+def noting_warnings(function: Callable[[Item], Value], item: Item) -> Noted[Value]:
+    """`function(item)`, with the text of the InputWarnings that it gave."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InputWarning)
+        value = function(item)
+    return Noted(value, [str(note.message) for note in caught if issubclass(note.category, InputWarning)])
+
+
+def _warn_again(results: Iterable[Noted[Value]]) -> Iterator[Value]:
+    for value, messages in results:
+        for message in messages:
+            warnings.warn(message, InputWarning, stacklevel=2)
+        yield value
+
+
+def _in_processes(task: Callable[[Item], Value], items: Iterable[Item], jobs: int) -> Iterator[Value]:
+    from joblib import Parallel, delayed
+
+    yield from Parallel(n_jobs=jobs, return_as="generator")(delayed(task)(item) for item in items)
+
+
+def _on_cluster(task: Callable[[Item], Value], items: Iterable[Item], address: str) -> Iterator[Value]:
+    with _connect(address) as client:
+        threads = sum(client.nthreads().values())
+        if not threads:
+            message = f"The scheduler at {address} has no workers yet. Waiting for one."
+            warnings.warn(message, InputWarning, stacklevel=2)
+        pending: deque[Any] = deque()
+        for item in items:
+            pending.append(client.submit(partial(task, item), pure=False))
+            if len(pending) >= max(TASKS_IN_FLIGHT, 4 * threads):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+
+def _connect(address: str) -> Any:
+    try:
+        from distributed import Client
+    except ImportError as error:
+        raise InputError("--scheduler needs Dask: pip install 'soundbearing[cluster]'.") from error
+    try:
+        return Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot reach a Dask scheduler at {address}: {error}. "
+            "Give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786."
+        ) from error
