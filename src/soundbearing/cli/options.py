@@ -63,6 +63,12 @@ Output = Annotated[
 MonoFiles = Annotated[
     bool, Option("--mono-files", help="The files are one recording: one per microphone, in order.")
 ]
+View = Annotated[bool, Option("--view", help="Show the result in a browser.")]
+Host = Annotated[str, Option("--host", metavar="ADDRESS", help="Where --view serves its page.")]
+Port = Annotated[int, Option("--port", metavar="PORT", help="Of the page; 0 picks a free one.")]
+Connect = Annotated[
+    str | None, Option("--connect", metavar="HOST:PORT", help="Send tracks to a viewer, as ODAS does.")
+]
 Jobs = Annotated[int, Option("--jobs", "-j", metavar="N", help="Processes to use; -1 for one per core.")]
 Scheduler = Annotated[
     str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
