@@ -1,0 +1,1 @@
+"""Simulated rooms, sounds, noise and whole labelled scenes."""
