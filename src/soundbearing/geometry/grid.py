@@ -63,6 +63,17 @@ class Grid:
             rows.append(np.take_along_axis(nearest, order, axis=1)[:, 1:])
         return np.concatenate(rows)
 
+    def interpolation(self, directions: Floats) -> tuple[Ints, Floats]:
+        """Indices and weights, both (n, few), that read a map of this grid at (n, 3) unit vectors."""
+        targets = self.view.points(directions)
+        lengths = np.sum(self.points**2, axis=1)
+        chunks = np.array_split(targets, len(targets) // 512 + 1)
+        nearest = np.concatenate([(lengths - 2 * chunk @ self.points.T).argmin(axis=1) for chunk in chunks])
+        cells = np.column_stack([nearest, self.neighbours[nearest]])
+        gaps = np.sum((self.points[cells] - targets[:, None]) ** 2, axis=-1) / self.spacing**2
+        weights = np.exp(-2 * (gaps - gaps[:, :1]))
+        return cells, weights / weights.sum(axis=1, keepdims=True)
+
     @cached_property
     def tangents(self) -> Floats:
         """(points, 2, 3) axes along the grid; the second is outward on a disc, and zero on a curve."""

@@ -1,0 +1,252 @@
+"""The one causal path: blocks, spectra, maps, peaks, tracks, detections."""
+
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from soundbearing.aliases import Floats
+from soundbearing.audio.framer import KEPT_S, Framer, Ticks
+from soundbearing.audio.samples import as_samples, checked_sample_rate
+from soundbearing.errors import InputError, InputWarning
+from soundbearing.estimators.base import MEMORY_S
+from soundbearing.geometry.array import MicArray
+from soundbearing.geometry.directions import normalized
+from soundbearing.results import Detection, Result, Source, Step
+from soundbearing.setups import Setups
+from soundbearing.tracking.summary import Summary
+from soundbearing.tracking.tracker import CONTINUE_CONFIDENCE, Tracker
+
+TICK_S = 0.1  # a longer step is made of several ticks of about this length
+MAX_PEAKS = 8  # in one tick, when sources are counted
+BATCH_TICKS = 32  # processed together, unless that is more than BATCH_SAMPLES over all microphones
+BATCH_SAMPLES = 1_300_000
+SILENCE = 1e-20  # the power reported for none at all: -200 dB
+
+
+class _Heard(NamedTuple):
+    """One source during one tick or step."""
+
+    track: int
+    direction: Floats
+    angles: tuple[float | None, float | None]
+    confidence: float
+    power: float
+
+
+class _Gathered:
+    """The ticks of one step, so far."""
+
+    def __init__(self, now: Floats, powers: Floats, heard: list[_Heard]) -> None:
+        self.ticks, self.map, self.powers, self.heard = 1, now, powers, heard
+
+    def add(self, now: Floats, powers: Floats, heard: list[_Heard]) -> None:
+        self.ticks += 1
+        self.map = np.maximum(self.map, now)
+        self.powers = self.powers + powers
+        self.heard += heard
+
+
+class Stream:
+    """Locates sounds in audio that arrives in blocks of any size. Made by `Locator.stream`.
+
+    A block is (samples, channels), with all of the device's channels. A stream keeps no detections.
+    """
+
+    def __init__(self, array: MicArray, setups: Setups, sample_rate: float, step_s: float, name: str) -> None:
+        self.array = array
+        self.sample_rate = checked_sample_rate(sample_rate)
+        self.step_s = step_s
+        self.name = name
+        self.warnings: list[str] = []
+        self._setups = setups
+        self._setup = setups.whole
+        self._check_band()
+        self._ticks_per_step = max(1, round(step_s / TICK_S))
+        self._tick_s = step_s / self._ticks_per_step
+        self._batch = min(BATCH_TICKS, math.ceil(BATCH_SAMPLES / (len(array) * sample_rate * TICK_S)))
+        self._framer = Framer(self._setup.estimator.framing, sample_rate, self._tick_s)
+        self._state = self._setup.estimator.start(self._tick_s)
+        self._tracker = Tracker()
+        self._summary = Summary(self._setup.finder, self._tick_s, MEMORY_S)
+        self._channels: list[int] = []
+        self._channel_count: int | None = None
+        self._gathered: _Gathered | None = None
+        self._finished: list[Step] = []
+        self._ended = False
+
+    @property
+    def duration_s(self) -> float:
+        """Of the audio so far, skipped samples included."""
+        return self._framer.received / self.sample_rate
+
+    @property
+    def ambiguity(self) -> str | None:
+        """What the working microphones cannot tell, in words."""
+        return self._setup.estimator.grid.view.ambiguity
+
+    def push(self, block: ArrayLike) -> list[Detection]:
+        """The detections of the steps that this block completes."""
+        return [detection for step in self.steps(block) for detection in step.detections]
+
+    def flush(self) -> list[Detection]:
+        """Ends the stream and returns the remaining detections, those of a last partial step included."""
+        return [detection for step in self.last_steps() for detection in step.detections]
+
+    def steps(self, block: ArrayLike) -> list[Step]:
+        """As `push`, but whole steps, with their maps and levels."""
+        if self._ended:
+            raise InputError("This stream was flushed, which ended it. Make another with locator.stream().")
+        samples = as_samples(block)
+        if not len(samples):
+            return self._take_finished()
+        channels = self._channels_in(samples.shape[1])
+        size = math.ceil(self._batch * self._tick_s * self.sample_rate)
+        for start in range(0, len(samples), size):
+            self._framer.add(np.ascontiguousarray(samples[start : start + size].T[channels]))
+            self._work()
+        return self._take_finished()
+
+    def last_steps(self) -> list[Step]:
+        """As `flush`, but whole steps."""
+        if self._ended:
+            return []
+        self._ended = True
+        if 0 < self._framer.received < self._framer.frame_length:
+            raise InputError(
+                f"{self.name} is only {1000 * self.duration_s:.3g} ms long. "
+                f"Give at least {1000 * self._framer.framing.frame_s:.3g} ms, which is one frame."
+            )
+        self._work()
+        if self._gathered:
+            self._finish_step(self._gathered, (self._framer.tick - 1) // self._ticks_per_step)
+        return self._take_finished()
+
+    def skip(self, samples: int) -> None:
+        """Notes that this many samples were lost, so that later times stay right."""
+        step_length = self.step_s * self.sample_rate
+        margin = math.ceil(step_length + KEPT_S * self.sample_rate) + 2 * self._framer.frame_length
+        self._add_gap(min(samples, margin))
+        if samples > margin:
+            before = self._framer.received
+            self._framer.jump(int((samples - margin) / step_length) * self._ticks_per_step)
+            self._add_gap(samples - margin - (self._framer.received - before))
+            self._state = self._setup.estimator.start(self._tick_s)
+
+    def sources(self) -> list[Source]:
+        """The distinct sources so far, strongest first."""
+        return self._summary.sources(self._setups.search.sources, self.duration_s)
+
+    def result(self, detections: list[Detection]) -> Result:
+        """The result so far, with the detections that the caller kept."""
+        return Result(
+            self.sources(),
+            detections,
+            self.ambiguity,
+            self.duration_s,
+            self.step_s,
+            self.sample_rate,
+            self.array,
+            warnings=tuple(self.warnings),
+        )
+
+    def _check_band(self) -> None:
+        rate = self.sample_rate
+        if (low := self._setup.estimator.framing.frequencies[0]) >= rate / 2:
+            raise InputError(
+                f"{self.name} is sampled at {rate:g} Hz, so it holds nothing above {rate / 2:g} Hz, "
+                f"but the band starts at {low:g} Hz. Lower --band."
+            )
+
+    def _channels_in(self, count: int) -> list[int]:
+        if self._channel_count is None:
+            self._channels = self.array.channels_in(count, self.name)
+            self._channel_count = count
+        if count != self._channel_count:
+            raise InputError(
+                f"This block has {count} channels but earlier ones had {self._channel_count}. "
+                "Give every block as (samples, channels)."
+            )
+        return self._channels
+
+    def _warn(self, message: str) -> None:
+        self.warnings.append(message)
+        warnings.warn(message, InputWarning, stacklevel=4)
+
+    def _add_gap(self, samples: int) -> None:
+        size = math.ceil(self.sample_rate)
+        for start in range(0, samples, size):
+            self._framer.add(np.full((len(self.array), min(size, samples - start)), np.nan, np.float32))
+            self._work()
+
+    def _take_finished(self) -> list[Step]:
+        finished, self._finished = self._finished, []
+        return finished
+
+    def _work(self) -> None:
+        while count := min(self._framer.ready(ended=self._ended), self._batch):
+            self._locate(self._framer.peek(count))
+            self._framer.advance(count)
+
+    def _locate(self, ticks: Ticks) -> None:
+        setup = self._setup
+        spectra = ticks.spectra.take(setup.mics, axis=2)
+        now, recent = setup.estimator.step(spectra, self._state)
+        sounding = np.count_nonzero(ticks.powers[:, setup.mics], axis=1) >= 2
+        times_s = (ticks.first + 0.5 + np.arange(len(now))) * self._tick_s
+        if not sounding.all():
+            now = now * sounding[:, None]
+        self._summary.add_maps(recent[sounding], times_s[sounding])
+        found = setup.finder.find(now, CONTINUE_CONFIDENCE, self._setups.search.sources or MAX_PEAKS)
+        rows, sightings = [], []
+        for row, (peaks, time_s) in enumerate(zip(found, times_s.tolist(), strict=True)):
+            seen = self._tracker.update(peaks, time_s)
+            self._summary.add_sightings(seen, time_s)
+            rows += [row] * len(seen)
+            sightings += seen
+        heard: list[list[_Heard]] = [[] for _ in now]
+        if sightings:
+            view = setup.estimator.grid.view
+            directions = view.directions(np.array([sighting.point for sighting in sightings]))
+            powers = setup.beam_powers(spectra, rows, directions).tolist()
+            for index, angles in enumerate(view.reported_angles(directions)):
+                track, _, confidence = sightings[index]
+                heard[rows[index]].append(_Heard(track, directions[index], angles, confidence, powers[index]))
+        for row in range(len(now)):
+            self._gather(ticks.first + row, now[row], ticks.powers[row], heard[row])
+
+    def _gather(self, tick: int, now: Floats, powers: Floats, heard: list[_Heard]) -> None:
+        if self._gathered is None:
+            self._gathered = _Gathered(now, powers, heard)
+        else:
+            self._gathered.add(now, powers, heard)
+        if (tick + 1) % self._ticks_per_step == 0:
+            self._finish_step(self._gathered, tick // self._ticks_per_step)
+
+    def _finish_step(self, gathered: _Gathered, index: int) -> None:
+        time_s = round((index * self.step_s + min((index + 1) * self.step_s, self.duration_s)) / 2, 6)
+        heard = gathered.heard if gathered.ticks == 1 else self._by_track(gathered)
+        detections = [
+            Detection(time_s, track, *angles, confidence, 10 * math.log10(power + SILENCE))
+            for track, _, angles, confidence, power in sorted(heard, key=lambda one: one.track)
+        ]
+        levels_db = 10 * np.log10(gathered.powers / gathered.ticks + SILENCE)
+        self._finished.append(Step(time_s, detections, gathered.map, levels_db))
+        self._gathered = None
+
+    def _by_track(self, gathered: _Gathered) -> list[_Heard]:
+        """One entry for each track of a step of several ticks."""
+        groups: dict[int, list[_Heard]] = {}
+        for one in gathered.heard:
+            groups.setdefault(one.track, []).append(one)
+        view, merged = self._setup.estimator.grid.view, []
+        strongest = sorted(groups.values(), key=lambda group: -sum(one.confidence for one in group))
+        for group in strongest[: self._setups.search.sources]:
+            direction = normalized(np.sum([one.confidence * one.direction for one in group], axis=0))
+            confidence = max(one.confidence for one in group)
+            power = sum(one.power for one in group) / gathered.ticks
+            angles = view.reported_angles(direction[None])[0]
+            merged.append(_Heard(group[0].track, direction, angles, confidence, power))
+        return merged
