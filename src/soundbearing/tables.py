@@ -28,17 +28,22 @@ class Row:
     cells: list[str]
 
 
+_Layout = tuple[str, list[str], list[Row]]  # delimiter, header cells, the rows below
+
+
 @dataclass(frozen=True)
 class Table:
     """A table without its title, comments and empty rows.
 
     Attributes:
         header: the column names as identifiers ("Azimuth (deg)" is "azimuth_deg"); empty if there are none.
+        written_header: the same, before `rename`.
         decimal_marks: the marks, of "." and ",", that its numbers plainly use for decimals.
     """
 
     path: Path
     header: list[str]
+    written_header: list[str]
     rows: list[Row]
     decimal_marks: frozenset[str]
 
@@ -99,44 +104,44 @@ def read_table(
     required: Collection[str] = (),
     *,
     rename: Callable[[str], str] = str,
+    header_optional: bool = False,
     max_bytes: int = MAX_TABLE_BYTES,
 ) -> Table:
     """Read a table separated by commas, semicolons, tabs, bars or spaces.
 
     Args:
-        required: column names; the first row that has them all is the header. With none, the data start
-            at the first row of numbers, and the row above is the header if it is as wide.
+        required: column names; the first row that has them all is the header.
+        header_optional: if no row has them, the data start at the first row of numbers, and the row
+            above is the header if it is as wide. That is also how a table with no `required` is read.
         rename: maps other spellings of a column's name, as an identifier, to the usual one.
     """
     path = Path(path)
     text = read_text(path, max_bytes)
 
-    def names(row: Row) -> list[str]:
-        return [rename(_identifier(cell)) for cell in row.cells]
+    def names(cells: list[str]) -> list[str]:
+        return [rename(_identifier(cell)) for cell in cells]
 
     try:
-        header, rows = _under_header(text, required, names) if required else _from_first_numbers(text, names)
+        layout = _under_header(text, set(required), names) if required else None
+        if layout is None and required and not header_optional:
+            raise InputError(
+                f"{path} has no header row with the columns {', '.join(required)}. Add one above the data."
+            )
+        delimiter, heading, rows = layout or _from_first_numbers(text)
     except csv.Error as error:
         raise InputError(f"Cannot read {path} as a table: {error}. Look for an unclosed quote.") from error
-    if required and not header:
-        raise InputError(
-            f"{path} has no header row with the columns {', '.join(required)}. Add one above the data."
-        )
-    rows = [
-        row for row in rows if not header or is_number(row.cells[-1]) or names(row) != header
-    ]  # joined files
+    header = names(heading)
+    rows = [row for row in rows if row.cells != heading]  # files joined end to end repeat it
     # A row that starts with # is a comment, unless that is how the rows or their files are named
     if not all(map(_is_comment, rows)):
         rows = [row for row in rows if not _is_comment(row) or _names_a_file(path.parent, row.cells[0])]
-    table = Table(path, header, rows, _decimal_marks(rows))
-    for row in rows:
-        if any("\n" in cell and cell.count("\n") > 20 for cell in row.cells):
-            raise table.error(row, "a quote is never closed. Remove it, or close it.")
-        if header and len(row.cells) > len(header):
+    table = Table(path, header, [_identifier(cell) for cell in heading], rows, _decimal_marks(rows))
+    for row in rows if header else ():
+        if len(row.cells) > len(header) or (delimiter == " " and len(row.cells) < len(header)):
             raise table.error(
                 row,
                 f"{len(row.cells)} cells stand under {len(header)} column names. "
-                "If commas mark decimals, separate the columns with semicolons.",
+                "If cells hold commas or spaces, separate the columns with semicolons.",
             )
     return table
 
@@ -146,36 +151,46 @@ def is_number(cell: str) -> bool:
     return bool(_NUMBER.fullmatch(digits) or _GROUPED.fullmatch(digits))
 
 
-def _under_header(
-    text: str, required: Collection[str], names: Callable[[Row], list[str]]
-) -> tuple[list[str], list[Row]]:
+def _under_header(text: str, required: set[str], names: Callable[[list[str]], list[str]]) -> _Layout | None:
     for delimiter in DELIMITERS:
-        rows = _rows(text, delimiter)
-        for row in islice(rows, HEADER_WITHIN):
-            if set(required) <= set(header := names(row)):
-                if delimiter == " " and row.cells[0] == "#":
-                    header = header[1:]
-                return header, list(_rows(text, delimiter, after=row.line))
-    return [], []
+        for row in islice(_rows(text, delimiter), HEADER_WITHIN):
+            heading = _without_gaps(row.cells) if delimiter == " " else row.cells
+            if required <= set(names(heading)):
+                rows = _rows(text, delimiter, after=row.line)
+                first = next(
+                    (row for row in _rows(text, delimiter, after=row.line) if not _is_comment(row)), None
+                )
+                width = len(first.cells) if first else 0
+                fits = width == len(heading) if delimiter == " " else width >= len(required)
+                if fits or not _is_comment(row):  # else it is a remark that mentions the names
+                    return delimiter, heading, list(rows)
+    return None
 
 
-def _from_first_numbers(text: str, names: Callable[[Row], list[str]]) -> tuple[list[str], list[Row]]:
+def _without_gaps(words: list[str]) -> list[str]:
+    """The names in a header split at spaces: a unit in brackets joins its name, and a leading # goes."""
+    return re.findall(r"\S+(?: [(\[]\S+)?", " ".join(words).lstrip("# "))
+
+
+def _from_first_numbers(text: str) -> _Layout:
     def numbers(row: Row) -> int:
         return sum(map(is_number, row.cells))
 
     def score(delimiter: str) -> tuple[int, int]:
-        counts = [numbers(row) for row in islice(_rows(text, delimiter), HEADER_WITHIN)]
-        return sum(count >= 2 for count in counts), sum(counts) * (delimiter != " ")
+        """Rows of numbers, then the fewest cells that are numbers run together."""
+        rows = [row for row in islice(_rows(text, delimiter), HEADER_WITHIN) if numbers(row) >= 2]
+        cells = [cell for row in rows for cell in row.cells if not is_number(cell)]
+        return len(rows), -sum(cell.lstrip("+-.")[:1].isdigit() for cell in cells)
 
     delimiter = max(DELIMITERS, key=score)
     rows = list(_rows(text, delimiter, after=0))
-    data = [index for index, row in enumerate(rows) if 2 * numbers(row) >= max(len(row.cells), 2)]
+    data = [index for index, row in enumerate(rows) if 2 * numbers(row) >= max(sum(map(bool, row.cells)), 2)]
     if not data:
-        return [], []
+        return delimiter, [], []
     first = next((index for index in data if not _is_comment(rows[index])), data[0])
     above = rows[first - 1] if first else None
-    header = names(above) if above and len(above.cells) == len(rows[first].cells) else []
-    return header, rows[first:]
+    heading = above.cells if above and len(above.cells) == len(rows[first].cells) else []
+    return delimiter, heading, rows[first:]
 
 
 def _rows(text: str, delimiter: str, after: int | None = None) -> Iterator[Row]:
@@ -192,6 +207,8 @@ def _rows(text: str, delimiter: str, after: int | None = None) -> Iterator[Row]:
         )
         numbered: Iterator[tuple[int, list[str]]] = enumerate(parsed, 1)
     else:
+        if text.count('"') % 2 and re.search(f'(^|[{delimiter}]) *"[^"]*\\Z', text, re.MULTILINE):
+            raise csv.Error("a quoted cell runs to the end of the file")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         numbered = ((skipped + reader.line_num, cells) for cells in reader)
     for line, raw in numbered:

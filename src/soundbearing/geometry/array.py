@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import math
-import operator
+import numbers
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,12 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from soundbearing.aliases import Floats, PathLike
-from soundbearing.errors import InputError, unknown_name
+from soundbearing.errors import InputError
+from soundbearing.geometry.device import Device
 from soundbearing.geometry.directions import distances, normalized
-from soundbearing.geometry.specs import MAX_MICS, Device, read_spec
+from soundbearing.geometry.specs import MAX_MICS, read_spec
+from soundbearing.geometry.units import METRES_PER, checked_unit
 from soundbearing.geometry.view import View
+from soundbearing.outputs import replacing
 
-METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 MAX_APERTURE = 30.0  # metres
 MAX_APERTURE_WITHOUT_UNIT = 2.5  # anything larger was probably typed in cm or mm
 MIN_SPACING = 0.001  # metres
@@ -50,6 +53,7 @@ class MicArray:
         name: str | None = None,
         device: Device | None = None,
     ) -> None:
+        unit = checked_unit(unit)
         metres = _in_metres(positions, unit)
         self.aperture = _checked_aperture(metres, unit)
         self.channels = None if channels is None else _checked_channels(channels, len(metres))
@@ -76,11 +80,25 @@ class MicArray:
             fields = spec.to_dict() | {"unit": "m", "name": spec.name, "device": spec.device}
         else:
             fields = read_spec(spec)
-        if unit is not None and fields.get("unit", unit) != unit:
-            raise InputError(f"The array {spec} is given in {fields['unit']}, not {unit}. Leave out --unit.")
+        unit, stated = checked_unit(unit), checked_unit(fields.get("unit"))
+        if unit and stated and unit != stated:
+            raise InputError(f"The array {spec} is given in {stated}, not {unit}. Leave out --unit.")
         if channels is not None:
             fields |= {"channels": channels, "device": None}
-        return cls(**{"unit": unit} | fields, rotate_deg=rotate_deg)
+        try:
+            return cls(**{"unit": unit} | fields, rotate_deg=rotate_deg)
+        except InputError as error:
+            raise InputError(f"{spec}: {error}") from error
+
+    def save(self, path: PathLike) -> None:
+        """Write this array as a JSON file that `load` reads."""
+        fields = self.to_dict()
+        rows = ",\n".join(f"    {json.dumps(row)}" for row in fields.pop("positions"))
+        rest = "".join(f',\n  "{key}": {json.dumps(value)}' for key, value in fields.items())
+        with replacing(path) as scratch:
+            scratch.write_text(
+                f'{{\n  "version": 1,\n  "positions": [\n{rows}\n  ]{rest}\n}}\n', encoding="utf-8"
+            )
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of this array's JSON file."""
@@ -126,15 +144,14 @@ class MicArray:
 
 
 def _in_metres(positions: ArrayLike, unit: str | None) -> Floats:
-    if unit is not None and unit not in METRES_PER:
-        raise unknown_name("unit", unit, METRES_PER)
     expected = "Give one row of x, y and optional z per microphone."
     try:
         table = np.array(positions, dtype=float)
     except (TypeError, ValueError, OverflowError) as error:
         raise InputError(f"The positions are not a table of numbers. {expected}") from error
     if table.ndim != 2 or table.shape[1] not in (2, 3):
-        raise InputError(f"The positions have shape {table.shape}. {expected}")
+        hint = " Transpose it." * (table.ndim == 2 and len(table) in (2, 3) and table.shape[1] > 3)
+        raise InputError(f"The positions have shape {table.shape}. {expected}{hint}")
     if not 2 <= len(table) <= MAX_MICS:
         raise InputError(f"An array needs 2 to {MAX_MICS} microphones, not {len(table)}. {expected}")
     if not (usable := (np.abs(table) < 1e12).all(axis=1)).all():
@@ -166,17 +183,22 @@ def _checked_aperture(metres: Floats, unit: str | None) -> float:
 
 def _checked_channels(channels: Sequence[int], mics: int) -> tuple[int, ...]:
     try:
-        numbers = tuple(operator.index(channel) for channel in channels)
-    except TypeError as error:
+        given = list(channels)
+        whole = tuple(int(channel) for channel in given)
+        if any(
+            isinstance(channel, bool) or float(channel) != int(channel) for channel in given
+        ) or isinstance(channels, str):
+            raise ValueError(channels)
+    except (TypeError, ValueError, OverflowError) as error:
         raise InputError(
-            f"Channels must be whole numbers, such as [1, 2, 3, 4], not {channels!r}."
+            f"Channels must be whole numbers, such as [1, 2, 3, 4], not {channels!r:.80}."
         ) from error
-    if len(numbers) != mics or len(set(numbers)) != mics or min(numbers) < 0:
+    if len(whole) != mics or len(set(whole)) != mics or min(whole) < 0:
         raise InputError(
-            f"The channels {list(numbers)} do not fit {mics} microphones. "
+            f"The channels {list(whole)} do not fit {mics} microphones. "
             "Give each microphone a channel of its own, counting from 0."
         )
-    return numbers
+    return whole
 
 
 def _checked_facing(facing: ArrayLike | None) -> Floats | None:
@@ -185,7 +207,7 @@ def _checked_facing(facing: ArrayLike | None) -> Floats | None:
     problem = InputError(f"`facing` must be a non-zero vector [x, y, z], not {facing!r}.")
     try:
         vector = np.array(facing, dtype=float)
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, OverflowError) as error:
         raise problem from error
     if vector.shape not in [(2,), (3,)] or not 0 < np.abs(vector).max() < 1e12:
         raise problem
@@ -193,7 +215,7 @@ def _checked_facing(facing: ArrayLike | None) -> Floats | None:
 
 
 def _rotation(angle_deg: float) -> Floats:
-    if not math.isfinite(angle_deg):
+    if not (isinstance(angle_deg, numbers.Real) and math.isfinite(angle_deg)):
         raise InputError(f"The rotation must be a number of degrees, not {angle_deg}.")
     cos, sin = math.cos(math.radians(angle_deg)), math.sin(math.radians(angle_deg))
     return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

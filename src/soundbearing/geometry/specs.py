@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +9,11 @@ import numpy as np
 
 from soundbearing.aliases import PathLike
 from soundbearing.errors import InputError, unknown_name
+from soundbearing.geometry.device import Device
 from soundbearing.geometry.directions import unit_vectors
 
 MAX_MICS = 64
 PRESETS = Path(__file__).with_name("presets")
-
-
-@dataclass(frozen=True)
-class Device:
-    """What a preset knows beyond its geometry."""
-
-    description: str
-    channel_count: int  # of the device's recordings, microphones or not
-    channel_advice: str  # shown when audio has another number of channels
-    zero: str  # where azimuth 0 points
-    source: str  # of the coordinates
-    checked: bool  # on real audio
 
 
 def preset_names() -> list[str]:
@@ -41,15 +29,15 @@ def read_spec(spec: PathLike) -> dict[str, Any]:
         )
     text = os.fspath(spec)
     name = text.strip().lower()
-    if name in preset_names():
-        fields = json.loads((PRESETS / f"{name}.json").read_bytes())
-        return fields | {"name": name, "unit": "m", "device": Device(**fields["device"])}
+    if (preset := name.replace("_", "-").replace(" ", "-")) in preset_names():
+        fields = json.loads((PRESETS / f"{preset}.json").read_bytes())
+        return fields | {"name": preset, "unit": "m", "device": Device(**fields["device"])}
     if name.startswith(("circle:", "line:")):
         return {"positions": _shorthand_positions(name), "name": name}
     path = Path(text)
-    if not path.suffix and len(path.parts) <= 1 and not path.exists():
+    if not text or (not path.suffix and len(path.parts) <= 1 and not os.path.lexists(text)):
         raise unknown_name("array", text, [*preset_names(), "circle:MICS:RADIUS", "line:MICS:SPACING"])
-    from soundbearing.geometry.files import read_array_file  # late: its validators are slow to import
+    from soundbearing.geometry.files import read_array_file  # late: presets need no parsers
 
     return {"name": path.name} | read_array_file(path)
 
