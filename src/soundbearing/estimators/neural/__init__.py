@@ -1,0 +1,1 @@
+"""The pretrained any-array model."""
