@@ -56,7 +56,9 @@ class FrontEnd:
         points = layout.steering.shape[-1]
         phasors = np.zeros((count, 2, layout.steering.shape[2], BINS), np.float32)
         power = np.empty((count, BINS), np.float32)
-        kernels.split_phase(np.ascontiguousarray(spectra).view(np.float32).reshape(count, mics, -1), phasors, power)
+        kernels.split_phase(
+            np.ascontiguousarray(spectra).view(np.float32).reshape(count, mics, -1), phasors, power
+        )
 
         features = np.empty((FEATURES, count, BINS), np.float32)
         kernels.compare_power(power, np.log(power), self._frames_heard, self._levels, features[:4])
@@ -74,7 +76,9 @@ class FrontEnd:
             phasors, features[8] * np.float32(mics), onsets, layout.steering, layout.concentration,
             _BAND_OF_BIN, len(layout.grid), votes, agreement, features[9:],
         )  # fmt: skip
-        agreement *= (mics / np.sqrt(np.bincount(_BAND_OF_BIN) * frames * 64, dtype=np.float32))[:, None, None]
+        agreement *= (mics / np.sqrt(np.bincount(_BAND_OF_BIN) * frames * 64, dtype=np.float32))[
+            :, None, None
+        ]
 
         np.log(np.maximum(features, np.float32(1e-12), out=features), out=features)
         features += _OFFSETS

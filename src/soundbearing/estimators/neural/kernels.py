@@ -102,8 +102,12 @@ def compare_phase(
                     past_imag[k] = b + rate * (y - b) + f32(1e-12)
                 pair += 1
         for k in range(bins):
-            ratios[0, frame, k] = f32(1.003) - (sums[0, k] ** 2 + sums[1, k] ** 2 - f32(mics)) / (f32(2) * pairs)
-            ratios[1, frame, k] = f32(1.003) - (sums[2, k] ** 2 + sums[3, k] ** 2 - f32(mics)) / (f32(2) * pairs)
+            ratios[0, frame, k] = f32(1.003) - (sums[0, k] ** 2 + sums[1, k] ** 2 - f32(mics)) / (
+                f32(2) * pairs
+            )
+            ratios[1, frame, k] = f32(1.003) - (sums[2, k] ** 2 + sums[3, k] ** 2 - f32(mics)) / (
+                f32(2) * pairs
+            )
             ratios[2, frame, k] = f32(1.003) - sums[4, k] / pairs
             ratios[3, frame, k] = f32(1.003) - sums[5, k] / pairs
             ratios[4, frame, k] = sums[6, k] / f32(mics)

@@ -49,7 +49,9 @@ class Layout:
         self.grid = grid = Grid.covering(view, max(spacing, FINEST_SPACING[view.shape]))
 
         diffuse = diffuse_coherence(positions, frequencies, sound_speed=sound_speed)
-        strengths, modes = np.linalg.eigh((1 - UNCORRELATED_SHARE) * diffuse + UNCORRELATED_SHARE * np.eye(mics))
+        strengths, modes = np.linalg.eigh(
+            (1 - UNCORRELATED_SHARE) * diffuse + UNCORRELATED_SHARE * np.eye(mics)
+        )
         whitening = ((modes / np.sqrt(strengths)[:, None]) @ modes.mT).astype(np.float32)
         delays = arrival_delays(positions, grid.directions, sound_speed=sound_speed).T
         phases = (2 * np.pi * frequencies[:, None, None] * delays).astype(np.float32)
