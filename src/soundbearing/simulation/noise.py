@@ -78,8 +78,12 @@ def scaled_to_snr(noise: Floats, signal_power: float, snr_db: float) -> Floats:
 def unit_power(signal: Floats) -> Floats:
     """A float32 signal scaled to a mean power of 1; silence stays silent."""
     signal = signal.astype(np.float32, copy=False)
-    power = float(np.mean(signal * signal)) if signal.size else 0
+    power = mean_power(signal)
     return signal * np.float32(power**-0.5) if power else signal
+
+
+def mean_power(signal: Floats) -> float:
+    return float(np.mean(signal * signal)) if signal.size else 0.0
 
 
 def tilt(frequencies: Floats, slope: float) -> Floats:

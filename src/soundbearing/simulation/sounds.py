@@ -1,8 +1,9 @@
 """What sources say: excerpts from a folder of audio, or synthetic sounds."""
 
 import re
+import warnings
 from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import soxr
 
 from soundbearing.aliases import Floats, PathLike
 from soundbearing.audio.reading import audio_files
-from soundbearing.errors import InputError, unknown_name
+from soundbearing.errors import InputError, InputWarning, unknown_name
 from soundbearing.simulation.noise import unit_power
 from soundbearing.simulation.synthetic import SYNTHETIC, Sound, claps, steady_noise, sweeps, tone, voice
 
@@ -80,9 +81,10 @@ class SoundPool:
         """(length,) float32 of mean power 1, from one group: `group`, or any with equal chance.
 
         The excerpt starts at a random place and is never all pause. Short files are joined by brief gaps.
+        A file that cannot be read is left out, with a warning.
         """
         for _ in range(ATTEMPTS):
-            files = self._files_of(self._names[rng.integers(len(self._names))] if group is None else group)
+            files = self._files_of(self.pick_group(rng) if group is None else group)
             excerpt, filled, power = np.zeros(length, np.float32), 0, 0.0
             while filled < length:
                 clip = self._clip(files[rng.integers(len(files))], rng)
@@ -94,8 +96,17 @@ class SoundPool:
             if power > 0.02:  # clips have unit power
                 break
         if not power:
-            raise InputError(f"The audio in {self.folder} is silent, such as {files[0]}. Remove such files.")
+            raise InputError(
+                f"The audio in {self.folder} is silent or unreadable, such as {files[0]}. Replace it."
+            )
         return unit_power(excerpt)
+
+    def pick_group(self, rng: np.random.Generator, avoid: Collection[str] = ()) -> str:
+        """Any group with equal chance, and none of `avoid` if there is another."""
+        spare = sum(name in self.groups for name in avoid) < len(self.groups)
+        while (name := self._names[rng.integers(len(self._names))]) in avoid and spare:
+            pass
+        return name
 
     def read(self, path: Path) -> Floats:
         """One whole file, as (samples,) float32 at the pool's rate."""
@@ -112,7 +123,11 @@ class SoundPool:
         if path in self._cache:
             self._cache.move_to_end(path)
             return self._cache[path]
-        clip, whole = self._decode(path, place)
+        try:
+            clip, whole = self._decode(path, place)
+        except InputError as error:
+            warnings.warn(f"{error} It is left out.", InputWarning, stacklevel=2)
+            clip, whole = np.zeros(0, np.float32), True
         frame = round(FRAME_S * self.sample_rate)
         active = np.flatnonzero(active_frames(clip, frame, within_db=40))
         clip = unit_power(clip[active[0] * frame : (active[-1] + 1) * frame] if len(active) else clip[:0])
@@ -132,7 +147,7 @@ class SoundPool:
                 file.seek(int((place or 0) * spare))
                 samples = file.read(file.frames - spare, dtype="float32", always_2d=True)
         except (soundfile.SoundFileError, OSError) as error:
-            raise InputError(f"Cannot read {path} as audio ({error}). Remove or replace it.") from error
+            raise InputError(f"Cannot read {path} as audio ({error}).") from error
         mono = np.nan_to_num(samples[:, 0], posinf=0, neginf=0)
         if len(mono):
             mono -= mono.mean()
