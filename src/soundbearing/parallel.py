@@ -1,8 +1,12 @@
 """Running one function over many items: here, in local processes (joblib) or on a Dask cluster."""
 
+import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -18,6 +22,45 @@ TASKS_IN_FLIGHT = 256  # at least; keeps memory flat however many items there ar
 class Noted(NamedTuple, Generic[Value]):
     value: Value
     warnings: list[str]
+
+
+class _Notebook:
+    """Records InputWarnings per thread. `catch_warnings` alone is per process, and Dask runs threads."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._pages: ContextVar[list[str] | None] = ContextVar("page", default=None)
+        self._open_pages = 0
+        self._catching = ExitStack()
+
+    @contextmanager
+    def page(self) -> Iterator[list[str]]:
+        with self._lock:
+            if not self._open_pages:
+                self._catching.enter_context(warnings.catch_warnings())
+                warnings.simplefilter("always", InputWarning)
+                warnings.showwarning = partial(self._note, warnings.showwarning)
+            self._open_pages += 1
+        messages: list[str] = []
+        token = self._pages.set(messages)
+        try:
+            yield messages
+        finally:
+            self._pages.reset(token)
+            with self._lock:
+                self._open_pages -= 1
+                if not self._open_pages:
+                    self._catching.close()
+
+    def _note(self, usual: Callable[..., None], message: Warning | str, *rest: Any) -> None:
+        page = self._pages.get()
+        if page is not None and isinstance(message, InputWarning):
+            page.append(str(message))
+        else:
+            usual(message, *rest)
+
+
+_NOTEBOOK = _Notebook()
 
 
 def run_jobs(
@@ -41,10 +84,8 @@ def run_jobs(
 
 def noting_warnings(function: Callable[[Item], Value], item: Item) -> Noted[Value]:
     """`function(item)`, with the text of the InputWarnings that it gave."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", InputWarning)
-        value = function(item)
-    return Noted(value, [str(note.message) for note in caught if issubclass(note.category, InputWarning)])
+    with _NOTEBOOK.page() as messages:
+        return Noted(function(item), messages)
 
 
 def _warn_again(results: Iterable[Noted[Value]]) -> Iterator[Value]:
@@ -57,7 +98,17 @@ def _warn_again(results: Iterable[Noted[Value]]) -> Iterator[Value]:
 def _in_processes(task: Callable[[Item], Value], items: Iterable[Item], jobs: int) -> Iterator[Value]:
     from joblib import Parallel, delayed
 
-    yield from Parallel(n_jobs=jobs, return_as="generator")(delayed(task)(item) for item in items)
+    results = Parallel(n_jobs=jobs, return_as="generator")(delayed(task)(item) for item in items)
+    try:
+        for result in results:  # noqa: UP028 (`yield from` would close them before the warning is silenced)
+            yield result
+    except BrokenExecutor as error:
+        raise ChildProcessError(
+            "A worker process died, perhaps for lack of memory. Use fewer --jobs."
+        ) from error
+    finally:
+        with warnings.catch_warnings(action="ignore"):  # joblib warns about results left unread
+            results.close()
 
 
 def _on_cluster(task: Callable[[Item], Value], items: Iterable[Item], address: str) -> Iterator[Value]:
@@ -70,9 +121,22 @@ def _on_cluster(task: Callable[[Item], Value], items: Iterable[Item], address: s
         for item in items:
             pending.append(client.submit(partial(task, item), pure=False))
             if len(pending) >= max(TASKS_IN_FLIGHT, 4 * threads):
-                yield pending.popleft().result()
+                yield _result(pending.popleft())
         while pending:
-            yield pending.popleft().result()
+            yield _result(pending.popleft())
+
+
+def _result(future: Any) -> Any:
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker as error:
+        raise ChildProcessError(
+            "One task killed several workers. See their logs, and their memory."
+        ) from error
+    except CancelledError as error:
+        raise ConnectionError("The Dask scheduler went away. Start it, then run this again.") from error
 
 
 def _connect(address: str) -> Any:

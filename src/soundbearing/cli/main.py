@@ -4,6 +4,7 @@ import os
 import pkgutil
 import sys
 import warnings
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -96,15 +97,17 @@ def _report(error: Exception) -> int:
 
 @contextmanager
 def _plain_warnings() -> Iterator[None]:
-    """Show each InputWarning as one line, without Python's file and line number."""
+    """Show each InputWarning once, as one line, without Python's file and line number."""
     with warnings.catch_warnings():
         usual = warnings.showwarning
+        recent: deque[str] = deque(maxlen=16)  # audio that is read twice warns twice
 
         def show(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> None:
-            if issubclass(category, InputWarning):
-                say(f"Warning: {message}")
-            else:
+            if not issubclass(category, InputWarning):
                 usual(message, category, *rest, **named)
+            elif str(message) not in recent:
+                recent.append(str(message))
+                say(f"Warning: {message}")
 
         warnings.showwarning = show
         warnings.simplefilter("always", InputWarning)

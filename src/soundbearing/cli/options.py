@@ -63,9 +63,12 @@ Output = Annotated[
 MonoFiles = Annotated[
     bool, Option("--mono-files", help="The files are one recording: one per microphone, in order.")
 ]
+Plot = Annotated[Path | None, Option("--plot", metavar="FILE", help="Draw a picture: .png, .svg or .pdf.")]
 View = Annotated[bool, Option("--view", help="Show the result in a browser.")]
 Host = Annotated[str, Option("--host", metavar="ADDRESS", help="Where --view serves its page.")]
-Port = Annotated[int, Option("--port", metavar="PORT", help="Of the page; 0 picks a free one.")]
+Port = Annotated[
+    int | None, Option("--port", metavar="PORT", help="Of the page: 8750 unless taken; 0 picks a free one.")
+]
 Connect = Annotated[
     str | None, Option("--connect", metavar="HOST:PORT", help="Send tracks to a viewer, as ODAS does.")
 ]
@@ -127,4 +130,21 @@ def build_locator(
         band=band,
         step=step,
         sound_speed=sound_speed,
+    )
+
+
+def one_recording(audio: list[Path], mono_files: bool) -> Path | list[Path]:
+    """What `open_audio` takes. With --mono-files, a folder stands for its files, mic2 before mic10."""
+    if not mono_files:
+        if len(audio) > 1:
+            raise InputError("Give one recording, or add --mono-files if these are its microphones' files.")
+        return audio[0]
+    if len(audio) > 1 or not audio[0].is_dir():
+        return audio
+    from soundbearing.audio.reading import audio_files
+
+    if not (paths := audio_files(audio[0])):
+        raise InputError(f"The folder {audio[0]} holds no audio files. Check the path.")
+    return sorted(
+        paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path).lower())
     )

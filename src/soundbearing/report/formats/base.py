@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TextIO
 
 if TYPE_CHECKING:
     from soundbearing.geometry.array import MicArray
-    from soundbearing.results import Detection, Source, Step
+    from soundbearing.results import Detection, Result, Source, Step
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Writer:
 
     suffix = ".txt"  # of this format's files
     takes_several = True  # recordings in one output
+    needs_steps = True  # False if it shows only the sources
 
     def __init__(self, file: TextIO, setup: Setup) -> None:
         self.file = file
@@ -42,6 +43,8 @@ class Writer:
         self.sample_rate: float = 0
         self.started_at: float | None = None
         self._end_s = 0.0
+        self._ambiguity = setup.array.view.ambiguity
+        self._warnings: Sequence[str] = ()
         self._open()
 
     def begin(self, name: str | None, sample_rate: float) -> None:
@@ -58,6 +61,11 @@ class Writer:
         """End a recording, which by default lasted until the end of its last step."""
         self._finish(sources, self._end_s if duration_s is None else duration_s)
         self.file.flush()
+
+    def conclude(self, result: Result) -> None:
+        """As `finish`, and also shows what faulty microphones changed. The detections are not read."""
+        self._ambiguity, self._warnings = result.ambiguity, result.warnings
+        self.finish(result.sources, result.duration_s)
 
     def abandon(self) -> None:
         """End a recording that could not be read to its end."""

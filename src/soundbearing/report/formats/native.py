@@ -60,7 +60,10 @@ def source_cells(number: int, source: Source) -> list[str]:
 class TableWriter(Writer):
     """A table of sources per recording; when live, a row per detection before it."""
 
+    needs_steps = False
+
     def _open(self) -> None:
+        self._stated: str | None = None
         if self.setup.live:
             titles = "time (s)", "track", *SOURCE_TITLES[1:4], "level (dB)"
             self.file.write(LIVE_ROW.format(*titles))
@@ -78,24 +81,17 @@ class TableWriter(Writer):
         if sources:
             rows = [source_cells(number, source) for number, source in enumerate(sources, 1)]
             print_table(SOURCE_TITLES, rows, self.file, left=[6])
-        if self.setup.several:
-            self.file.write("\n")
-        elif sources:
-            self._state_ambiguity()
-
-    def close(self) -> None:
-        if self.setup.several:
-            self._state_ambiguity()
-
-    def _state_ambiguity(self) -> None:
-        if ambiguity := self.setup.array.view.ambiguity:
-            self.file.write(f"{ambiguity}\n")
+        if sources and self._ambiguity and self._ambiguity != self._stated:
+            self.file.write(f"{self._ambiguity}\n")
+            self._stated = self._ambiguity
+        self.file.write("\n" * self.setup.several)
 
 
 class JsonWriter(Writer):
     """One object whose `sources` lists the sources; with several recordings each names its `file`."""
 
     suffix = ".json"
+    needs_steps = False
 
     def _open(self) -> None:
         self._recordings: list[dict[str, Any]] = []
@@ -103,6 +99,7 @@ class JsonWriter(Writer):
 
     def _finish(self, sources: Sequence[Source], duration_s: float) -> None:
         recording = {"file": self.name, "duration_s": rounded(duration_s, 6), "sample_rate": self.sample_rate}
+        recording |= {"ambiguity": self._ambiguity, "warnings": list(self._warnings)}
         if self.setup.several:
             self._recordings.append(recording)
             self._sources += [{"file": self.name} | source_fields(source) for source in sources]
@@ -114,10 +111,8 @@ class JsonWriter(Writer):
             self._dump({"recordings": self._recordings}, self._sources)
 
     def _dump(self, about: dict[str, Any], sources: list[dict[str, Any]]) -> None:
-        setup = self.setup
-        shared = {"step_s": setup.step_s, "array": setup.array.name, "ambiguity": setup.array.view.ambiguity}
-        whole = {"version": JSON_VERSION} | about | shared | {"sources": sources}
-        self.file.write(json.dumps(whole, indent=2) + "\n")
+        shared = {"version": JSON_VERSION, "array": self.setup.array.name, "step_s": self.setup.step_s}
+        self.file.write(json.dumps(shared | about | {"sources": sources}, indent=2) + "\n")
 
 
 class CsvWriter(Writer):

@@ -1,0 +1,1 @@
+"""Locating many recordings, in parallel, and resuming after an interruption."""

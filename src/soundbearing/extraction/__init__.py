@@ -1,0 +1,1 @@
+"""One audio signal per source, steered at it."""
