@@ -44,6 +44,8 @@ class Summary:
 
 def list_recordings(inputs: Sequence[PathLike]) -> list[Path]:
     """The files named and the audio files under the folders named, each once."""
+    if not inputs:
+        raise InputError("No recordings were given. Name a folder or some files.")
     found: dict[Path, Path] = {}
     for given in map(Path, inputs):
         paths = audio_files(given) if given.is_dir() else [given]
@@ -76,7 +78,7 @@ def locate_archive(
     format, settings = choose_format(format), Settings(MicArray.load(array), options)
     locator_for(settings)  # bad settings fail once, here, and not for each file
     paths = list_recordings(given)
-    root = os.path.commonpath([_absolute(path if path.is_dir() else path.parent) for path in given] or ["."])
+    root = os.path.commonpath([_absolute(path if path.is_dir() else path.parent) for path in given])
     journal, summary = Journal(make_folder(output)), Summary()
 
     waiting = []

@@ -68,7 +68,8 @@ def build_app(wanted: str | None = None) -> typer.Typer:
     found = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     names = [name for name in dict.fromkeys(HELP_ORDER + found) if name in found]
     for name in [wanted] if wanted in names else names:
-        app.command(name)(getattr(import_module(f"{commands.__name__}.{name}"), name))
+        module = import_module(f"{commands.__name__}.{name}")  # its `Command`, if any, parses specially
+        app.command(name, cls=getattr(module, "Command", None))(getattr(module, name))
     return app
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -81,7 +81,17 @@ def _draw_view(axes: Axes, array: MicArray, places: Floats, plane: tuple[int, in
         label = ",".join(channels if len(channels) <= 3 else [channels[0], "…"])
         badge = {"boxstyle": "round,pad=0.35,rounding_size=0.8" if "," in label else "circle", "color": INK}
         size = 10 if len(array) <= 16 else 6
-        axes.text(*place, label, color="white", size=size, ha="center", va="center", bbox=badge, zorder=5)
+        axes.text(
+            place[0],
+            place[1],
+            label,
+            color="white",
+            size=size,
+            ha="center",
+            va="center",
+            bbox=badge,
+            zorder=5,
+        )
     limits = -1.65 * reach, 1.65 * reach
     axes.set(xlim=limits, ylim=limits, aspect="equal", title="From above" if from_above else "From the side")
     axes.set(xlabel=f"{'xyz'[plane[0]]} ({unit})", ylabel=f"{'xyz'[plane[1]]} ({unit})")
@@ -89,8 +99,8 @@ def _draw_view(axes: Axes, array: MicArray, places: Floats, plane: tuple[int, in
 
 def _draw_arrow(axes: Axes, name: str, tip: Floats, colour: str) -> None:
     style = {"arrowstyle": "-|>", "color": colour, "linewidth": 1.6, "shrinkA": 0}
-    axes.annotate("", tip, (0, 0), arrowprops=style, zorder=3)
-    away = 15 * tip / np.linalg.norm(tip)
+    axes.annotate("", (tip[0], tip[1]), (0, 0), arrowprops=style, zorder=3)
+    across, up = 15 * tip / np.linalg.norm(tip)
     backing = {"color": "white", "pad": 1}
-    centred = {"ha": "center", "va": "center", "weight": "bold", "bbox": backing, "zorder": 4}
-    axes.annotate(name, tip, away, textcoords="offset points", color=colour, **centred)
+    centred: dict[str, Any] = {"ha": "center", "va": "center", "weight": "bold", "bbox": backing, "zorder": 4}
+    axes.annotate(name, (tip[0], tip[1]), (across, up), textcoords="offset points", color=colour, **centred)

@@ -26,7 +26,7 @@ MAX_MARKED = 12  # sources on the compass
 MAX_LISTED = 8  # tracks in the legend
 MAX_NUMBERED = 8  # microphones
 
-# The true path of a source: (time_s, azimuth_deg, elevation_deg) rows, with NaN where it is silent.
+# A stretch of a source's true path: rows of (time_s, azimuth_deg, elevation_deg).
 TruePath = Floats
 
 
@@ -94,7 +94,7 @@ def _draw_tracks(
     ticks = np.arange(low, high + 1, 45)
     axes.set_yticks(ticks, [f"{tick}°" for tick in ticks])
     axes.set(xlim=(0, result.duration_s / seconds), ylim=(low, high), ylabel=angle[:-4].capitalize())
-    if axes.get_subplotspec().is_last_row():
+    if not (is_azimuth and view.gives_elevation):
         axes.set_xlabel(f"Time ({unit})")
 
 
@@ -107,7 +107,7 @@ def _draw_legend(axes: Axes, overview: Overview, with_truth: bool) -> None:
         for track in sorted(track for track, _ in counts.most_common(MAX_LISTED))
     ]
     if with_truth:
-        marks.append(Line2D([], [], color=RULE, linewidth=7, label="truth"))
+        marks.append(Line2D([], [], color=RULE, linewidth=7, solid_capstyle="butt", label="truth"))
     if marks:
         spacing = {"handletextpad": 0.5, "columnspacing": 0.9, "handlelength": 1.0, "borderpad": 0}
         axes.legend(handles=marks, ncols=len(marks), loc="lower left", bbox_to_anchor=(0, 1.01), **spacing)

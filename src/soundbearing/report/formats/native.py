@@ -98,8 +98,13 @@ class JsonWriter(Writer):
         self._sources: list[dict[str, Any]] = []
 
     def _finish(self, sources: Sequence[Source], duration_s: float) -> None:
-        recording = {"file": self.name, "duration_s": rounded(duration_s, 6), "sample_rate": self.sample_rate}
-        recording |= {"ambiguity": self._ambiguity, "warnings": list(self._warnings)}
+        recording = {
+            "file": self.name,
+            "duration_s": rounded(duration_s, 6),
+            "sample_rate": self.sample_rate,
+            "ambiguity": self._ambiguity,
+            "warnings": list(self._warnings),
+        }
         if self.setup.several:
             self._recordings.append(recording)
             self._sources += [{"file": self.name} | source_fields(source) for source in sources]
