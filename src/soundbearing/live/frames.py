@@ -39,7 +39,7 @@ class Frame:
         """One frame for both, with the peaks of each and every track's surest detection."""
         ranked = sorted([*self.detections, *later.detections], key=lambda found: found.confidence)
         return Frame(
-            self.time_s,
+            (self.time_s + later.time_s) / 2,
             list({found.track: found for found in ranked}.values()),
             np.maximum(self.profile, later.profile),
             np.maximum(self.levels_db, later.levels_db),

@@ -15,7 +15,8 @@ from soundbearing.live.console import POLL_S, say
 RETRY_S = 0.5
 TIMEOUT_S = 10.0  # for connecting, and for a receiver that has stopped reading
 LINGER_S = 1.0  # for a live run's last messages
-MAX_MESSAGES = 20
+MAX_MESSAGES = 100
+SEND_BUFFER_BYTES = 1 << 14  # bounds a slow receiver's lag
 
 
 class OdasClient(io.StringIO):
@@ -71,6 +72,7 @@ class OdasClient(io.StringIO):
                     say(f"Connected to {self._address}.")
                     complained = False
                     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                    connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
                     connection.settimeout(None if self._lossless else TIMEOUT_S)
                     while (message := backlog.get()) is not None:
                         connection.sendall(message)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +34,10 @@ class Review:
         if self._steps == MAX_FRAMES * self._steps_per_frame:
             frames[:] = map(Frame.merged, frames[::2], frames[1::2])
             self._steps_per_frame *= 2
-        frames.append(frames.pop().merged(frame) if self._steps % self._steps_per_frame else frame)
+        if self._steps % self._steps_per_frame:
+            middle_s = frames[-1].time_s + self.locator.step / 2
+            frame = replace(frames.pop().merged(frame), time_s=middle_s)
+        frames.append(frame)
         self._steps += 1
         self._duration_s = step.time_s + self.locator.step / 2
 

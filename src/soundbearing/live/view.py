@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from soundbearing.live.review import Review
 
 DEFAULT_PORT = 8750
+SEND_BUFFER_BYTES = 1 << 15  # the system's default would queue many minutes for a slow viewer
 MAX_WAV_SAMPLES = 2_000_000_000  # of 16 bits, under the format's 4 GiB
 
 
@@ -46,6 +47,7 @@ class Viewer:
         for module in ("starlette", "uvicorn"):
             require(module, "--view")
         self._listener = _listen_on(host, port)
+        self._listener.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, SEND_BUFFER_BYTES)
         address, self.port = self._listener.getsockname()[:2]
         self._names = {"localhost", host.lower()}
         self._shared = not ipaddress.ip_address(address).is_loopback

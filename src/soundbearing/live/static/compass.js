@@ -55,8 +55,7 @@ function drawArray(context, run, radius) {
   const places = run.positions.map(([x, y, z]) => [x, run.hasAzimuth ? -y : -z]);
   const size = clamp((radius * (run.shape === "line" ? 0.25 : 0.5)) / places.length, 2, 8);
   const scale = (radius * HUB - size - 7) / Math.max(...places.map((place) => Math.hypot(...place)));
-  drawLine(context, [-4, 0], [4, 0], theme.muted);
-  drawLine(context, [0, -4], [0, 4], theme.muted);
+  drawCircle(context, [0, 0], 1.5, { fill: theme.muted });
   places.forEach(([x, y], mic) => {
     const centre = [x * scale, y * scale];
     drawCircle(context, centre, size, { fill: "#2c3850", stroke: theme.muted });
@@ -72,6 +71,6 @@ function drawTrack(context, track, at) {
   drawCircle(context, tip, 12 + 8 * track.confidence, { fill: `${colour}38` });
   drawCircle(context, tip, 12, { fill: colour });
   const font = `700 ${String(track.label).length > 2 ? 9 : 12}px`;
-  drawText(context, track.label, tip, { colour: theme.page, font });
+  drawText(context, track.label || "?", tip, { colour: theme.page, font });
   context.globalAlpha = 1;
 }

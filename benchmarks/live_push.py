@@ -1,0 +1,53 @@
+"""The cost of live input: 10 ms pushes from 8 microphones that hear two sources.
+
+python benchmarks/live_push.py [METHOD ...]
+"""
+
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import soundbearing as sb
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+import scenes
+
+SECONDS = 30
+PUSH_S = 0.01
+
+
+def measure(method: str, positions: np.ndarray, rate: int) -> list[str]:
+    sources = [
+        scenes.plane_wave(scenes.bursts(5, rate=rate, seed=azimuth), positions, azimuth, 20, rate=rate)
+        for azimuth in (40, 200)
+    ]
+    audio = np.tile(scenes.with_hiss(sum(sources)), (SECONDS // 5, 1))
+    locator = sb.Locator(sb.MicArray(positions), method)
+    locator.locate(audio[:rate], sample_rate=rate)  # compiles and loads, as `listen` does before it starts
+    stream, waits, busy = locator.stream(sample_rate=rate), [], -time.process_time()
+    for block in np.split(audio, round(SECONDS / PUSH_S)):
+        began = time.perf_counter()
+        stream.push(block)
+        waits.append(1000 * (time.perf_counter() - began))
+    busy += time.process_time()
+    return [f"{busy / SECONDS:.1%}", *(f"{value:.2f}" for value in np.percentile(waits, [50, 99, 100]))]
+
+
+def main() -> None:
+    print(
+        "| Method | Array | Rate (kHz) | Share of one core | Median (ms) | 99th percentile (ms) | Worst (ms) |"
+    )
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for method in sys.argv[1:] or ["neural", "srp-phat"]:
+        for name, positions, rate in [
+            ("ring", scenes.ring(8), 16_000),
+            ("ring", scenes.ring(8), 48_000),
+            ("sphere", scenes.ball(8), 16_000),
+        ]:
+            print(f"| {method} | {name} | {rate // 1000} | {' | '.join(measure(method, positions, rate))} |")
+
+
+if __name__ == "__main__":
+    main()
