@@ -28,17 +28,16 @@ def measure(method: str, positions: np.ndarray, rate: int) -> list[str]:
     locator.locate(audio[:rate], sample_rate=rate)  # compiles and loads, as `listen` does before it starts
     stream, waits, busy = locator.stream(sample_rate=rate), [], -time.process_time()
     for block in np.split(audio, round(SECONDS / PUSH_S)):
-        began = time.perf_counter()
+        began, began_cpu = time.perf_counter(), time.process_time()
         stream.push(block)
-        waits.append(1000 * (time.perf_counter() - began))
+        waits.append([time.perf_counter() - began, time.process_time() - began_cpu])
     busy += time.process_time()
-    return [f"{busy / SECONDS:.1%}", *(f"{value:.2f}" for value in np.percentile(waits, [50, 99, 100]))]
+    figures = [*np.percentile(waits, 99, axis=0), max(wait for wait, _ in waits)]
+    return [f"{busy / SECONDS:.1%}", *(f"{1000 * seconds:.1f}" for seconds in figures)]
 
 
 def main() -> None:
-    print(
-        "| Method | Array | Rate (kHz) | Share of one core | Median (ms) | 99th percentile (ms) | Worst (ms) |"
-    )
+    print("| Method | Array | kHz | Of one core | 99th percentile (ms) | in CPU time (ms) | Worst (ms) |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for method in sys.argv[1:] or ["neural", "srp-phat"]:
         for name, positions, rate in [

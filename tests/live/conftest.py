@@ -5,7 +5,6 @@ import time
 
 import numpy as np
 import pytest
-
 import scenes
 
 PATIENCE_S = 120  # only a failing test waits this long

@@ -5,9 +5,8 @@ import shutil
 
 import numpy as np
 import pytest
-import soundfile
-
 import scenes
+import soundfile
 
 NASTY_NAME = "<img src=x onerror=alert(1)><!--<script> $data é.wav"
 LOCATE = ["--array", "circle:6:0.05", "--method", "srp-phat"]

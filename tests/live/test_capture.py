@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import scenes
 import soundfile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import scenes
 from soundbearing import InputError
 from soundbearing.live import Listener, PcmPipe, capture, recorder
 from soundbearing.live.backlog import Backlog
@@ -106,6 +106,16 @@ def test_wall_time_follows_a_stalled_input(locator, talker):
     with Listener(locator, source) as listener:
         wall_times = [listener.started_at + step.time_s for step in listener]
     assert (wall_times[0], wall_times[-1]) == pytest.approx((1000.05, 1061.95))
+
+
+def test_wall_time_is_not_fooled_by_a_burst(locator, talker, monkeypatch):
+    source = Capture("test", 16000, 6, "PCM_16")
+    for arrived_at in (1001.0, 1004.0, 1004.0, 1004.0):
+        monkeypatch.setattr(capture, "time", SimpleNamespace(time=lambda now=arrived_at: now))
+        source._deliver(talker(40, 1))
+    source.close()
+    with Listener(locator, source) as listener:
+        assert {listener.started_at for _ in listener} == {1000}
 
 
 def test_a_full_wav_continues_in_an_unused_name(tmp_path, talker, monkeypatch):

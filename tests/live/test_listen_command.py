@@ -2,15 +2,17 @@ import json
 import signal
 import socket
 import sys
+import threading
 import time
 from datetime import datetime
 
 import numpy as np
 import pytest
+import scenes
 import soundfile
 
-import scenes
 from soundbearing.cli.main import run
+from soundbearing.live.console import say
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and pipes")
 
@@ -79,6 +81,20 @@ def test_a_stalled_reader_does_not_block_stopping(listen, talker, tmp_path, wait
     assert command.status() == 0
     assert soundfile.info(take).frames == len(audio)
     assert command.stdout.read().endswith(b"]\n}\n")
+
+
+def test_a_stalled_reader_of_messages_holds_nothing_up(monkeypatch):
+    reading, writing = socket.socketpair()
+    with reading, writing, writing.makefile("w") as errors:
+        writing.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            writing.sendall(bytes(1 << 26))
+        writing.setblocking(True)
+        monkeypatch.setattr(sys, "stderr", errors)
+        speaker = threading.Thread(target=say, args=("unheard",), daemon=True)
+        speaker.start()
+        speaker.join(60)
+        assert not speaker.is_alive()
 
 
 def test_no_audio_keeps_an_earlier_output(listen, tmp_path):

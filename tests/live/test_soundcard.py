@@ -11,9 +11,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import scenes
 import soundfile
 
-import scenes
 from soundbearing import InputError, MicArray
 from soundbearing.live import extras, soundcard
 from soundbearing.live.soundcard import InputDevice, SoundCard, choose_device

@@ -5,9 +5,9 @@ import re
 
 import numpy as np
 import pytest
+import scenes
 import soundfile
 
-import scenes
 from soundbearing import InputError, MicArray
 from soundbearing.audio.reading import open_audio
 from soundbearing.live import review

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import threading
 import time
@@ -49,6 +50,7 @@ class Capture:
     Attributes:
         subtype: the soundfile subtype that holds its samples exactly.
         live: False once it proves to be a recording, which can be kept waiting and so loses nothing.
+        started_by: the latest Unix time that sample 0 can have had, judging by the newest live audio.
         failure: why it ended, if it should not have.
     """
 
@@ -60,6 +62,7 @@ class Capture:
         self.channels = channels
         self.subtype = subtype
         self.live = True
+        self.started_by = math.inf
         self.failure: str | None = None
         self.chunks: Backlog[Chunk] = Backlog(int(MAX_LAG_S * sample_rate))
         self._position = 0
@@ -74,8 +77,11 @@ class Capture:
         self.chunks.close()
 
     def _deliver(self, samples: Floats) -> None:
-        self.chunks.put(Chunk(self._position, samples, time.time()), len(samples))
+        chunk = Chunk(self._position, samples, time.time())
         self._position += len(samples)
+        if self.live:
+            self.started_by = chunk.arrived_at - self._position / self.sample_rate
+        self.chunks.put(chunk, len(samples))
 
     def _fail(self, reason: str) -> None:
         if not self.chunks.closed:

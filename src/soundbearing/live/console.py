@@ -1,5 +1,6 @@
 """Talking to the person at the terminal: messages out, requests to stop in."""
 
+import select
 import signal
 import sys
 import time
@@ -11,6 +12,7 @@ from soundbearing.report.text import printable
 
 POLL_S = 0.1  # how soon a waiting loop notices a request to stop
 WARNING_GAP_S = 30.0
+STALLED_S = 1.0
 
 
 @dataclass
@@ -39,7 +41,10 @@ def stop_on_signals() -> Iterator[Stop]:
 
 
 def say(message: str) -> None:
-    """Print a line on standard error, if anything still reads it."""
+    """Print a line on standard error, unless its reader is gone or has stalled."""
+    with suppress(OSError, ValueError):  # not every stream can be asked
+        if not select.select([], [sys.stderr], [], STALLED_S)[1]:
+            return
     with suppress(OSError):
         sys.stderr.write(f"{printable(message)}\n")
         sys.stderr.flush()

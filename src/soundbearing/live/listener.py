@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from soundbearing.locator import Locator
     from soundbearing.results import Step
 
-CLOCK_SLEW = 0.1  # `started_at` moves back at most this fast, so wall times never run backwards
+CLOCK_SLEW = 0.9  # `started_at` moves back at most this fast, so wall times never run backwards
 
 
 class Listener:
@@ -90,6 +90,8 @@ class Listener:
     def _process(self, chunk: Chunk) -> list[Step]:
         rate, lost = self.capture.sample_rate, chunk.start - self._position
         started_at = chunk.arrived_at - (chunk.start + len(chunk.samples)) / rate
+        if self.capture.live:  # audio that was held up on its way comes in a burst, whose end is on time
+            started_at = min(started_at, self.capture.started_by)
         if self.capture.live or self._position == 0:
             self.started_at = max(started_at, self.started_at - CLOCK_SLEW * len(chunk.samples) / rate)
         self._position = chunk.start + len(chunk.samples)

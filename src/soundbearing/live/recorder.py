@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count
@@ -36,6 +37,8 @@ class Recorder:
             raise InputError(f"Cannot record to {path}. End the name in .wav or .flac.")
         if self._format == "FLAC" and (capture.channels > 8 or capture.subtype not in ("PCM_16", "PCM_24")):
             raise InputError("FLAC holds at most 8 channels of 16 or 24 bits. Record to a .wav file.")
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(f"Cannot write in the folder of {path}. Choose another place.")
         if _holds_data(path):
             raise InputError(f"{path} exists, and a recording cannot be made again. Choose another name.")
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from soundbearing.aliases import Floats
 from soundbearing.errors import InputError
 from soundbearing.live.capture import Capture
-from soundbearing.live.console import say
+from soundbearing.live.console import POLL_S, say
 from soundbearing.live.extras import require
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class SoundCard(Capture):
         rate = chosen.sample_rate if sample_rate is None else sample_rate
         super().__init__(chosen.name, rate, channels, "PCM_24")
         self._stream: Any = None
-        self._starved_since: float | None = None
+        self._starved_s = self._checked_at = 0.0
         self._clock_offset_s: float | None = None  # the computer's clock minus the audio's
 
     def start(self) -> None:
@@ -130,9 +130,9 @@ class SoundCard(Capture):
             ) from error
 
     def check(self) -> None:
-        now = time.monotonic()
-        since = self._starved_since = self._starved_since or now
-        if now - since > GONE_AFTER_S:
+        before, self._checked_at = self._checked_at, time.monotonic()
+        self._starved_s += min(self._checked_at - before, 2 * POLL_S)  # time spent suspended does not count
+        if self._starved_s > GONE_AFTER_S:
             self._on_gone()
 
     def close(self) -> None:
@@ -144,7 +144,7 @@ class SoundCard(Capture):
             closing.join(GONE_AFTER_S)
 
     def _on_audio(self, samples: Floats, count: int, _: object, status: Any) -> None:
-        self._starved_since = None
+        self._starved_s = 0.0
         offset_s = time.monotonic() - (self._position + count) / self.sample_rate
         usual_s = offset_s if self._clock_offset_s is None else self._clock_offset_s
         if status.input_overflow:  # the driver lost audio, and only the clock knows how much

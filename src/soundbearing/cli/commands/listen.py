@@ -42,7 +42,7 @@ def listen(
     output: options.Output = None,
     view: options.View = False,
     host: options.Host = "127.0.0.1",
-    port: Annotated[int | None, *options.Port.__metadata__] = None,
+    port: options.Port = None,
     connect: options.Connect = None,
     method: options.Method = None,
     model: options.Model = None,
