@@ -104,7 +104,7 @@ def _listen_on(host: str, port: int | None) -> socket.socket:
         return socket.create_server((host, port or 0), family=family)
     except (OSError, OverflowError, TypeError) as error:
         raise InputError(
-            f"Cannot serve the view on {host!r}, port {port or 0}: {error}. Give --host an address of this "
+            f"Cannot serve the view on {host!r}, port {port or 0} ({error}). Give --host an address of this "
             "machine and --port a free port; --port 0 picks one."
         ) from error
 
