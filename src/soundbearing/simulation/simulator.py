@@ -124,7 +124,7 @@ def _excerpt(pool: SoundPool, rng: np.random.Generator, length: int, group: str 
 def _spans(rng: np.random.Generator, seconds: float) -> list[tuple[float, float]]:
     """Turns of 1 to 4 s with breaks of 0.4 to 2 s, shrunk in proportion for a scene under 4 s."""
     scale = min(seconds / 4, 1)
-    spans = []
+    spans: list[tuple[float, float]] = []
     start = scale * rng.uniform(0.4, 2) * (rng.random() < 0.5)
     while start < seconds - 0.5 * scale:
         end = min(start + scale * rng.uniform(1, 4 if spans or start else 3), seconds)

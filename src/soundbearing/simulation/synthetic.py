@@ -102,7 +102,8 @@ SYNTHETIC: dict[str, Sound] = {
 
 def _vowel(rng: np.random.Generator, pitch: float, tract: float, sample_rate: int) -> Floats:
     count = fft.next_fast_len(int(rng.uniform(0.08, 0.24) * sample_rate), real=True)
-    cycles = np.cumsum(np.linspace(*pitch * rng.uniform(0.8, 1.25, 2), count)) / sample_rate
+    first, last = pitch * rng.uniform(0.8, 1.25, 2)
+    cycles = np.cumsum(np.linspace(first, last, count)) / sample_rate
     # Glottal pulses, each shared between two samples so that the pitch does not jitter.
     pulses = np.maximum(0, 1 - np.abs((cycles + 0.5) % 1 - 0.5) / np.gradient(cycles))
     excitation = pulses + 0.01 * rng.standard_normal(count)

@@ -1,0 +1,1 @@
+"""Scoring methods and models against a dataset's labels."""
