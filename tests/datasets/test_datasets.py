@@ -50,7 +50,8 @@ def labels_of(dataset):
         CLEAN.replace("sub/", ".\\sub\\"),
         CLEAN.replace("350.5", "-9.5").replace("90,,,", "90,NA,n/a,-"),
         CLEAN + "a.wav,350.5,10,0,1.5\n",
-        ",notes,file,end_s,start_s,elevation,azimuth\n0,x,a.wav,1.5,0,10,350.5\n1,,sub/b c.wav,,,,90\n2,,quiet.wav",
+        ",notes,file,end_s,start_s,elevation,azimuth\n"
+        "0,x,a.wav,1.5,0,10,350.5\n1,,sub/b c.wav,,,,90\n2,,quiet.wav",
     ],
 )
 def test_labels_read_the_same_however_they_were_saved(load, text):

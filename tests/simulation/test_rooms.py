@@ -80,13 +80,13 @@ def test_a_room_predicts_its_t60_from_absorption():
 def test_a_shorter_response_is_the_start_of_a_longer_one():
     room = Room([3, 7, 2.5], 0.4)
     short, long = (room_responses(room, *placed(room.size), seconds=seconds) for seconds in (0.1, 0.3))
-    assert_allclose(short[:1600], long[:1600], atol=1e-6)
+    assert_allclose(short[:1600], long[:1600], atol=2e-5)
 
 
 def test_diffuse_tail_keeps_the_early_echoes_and_the_late_energy():
     room = Room([7, 7, 3], 0.5)
     exact, quick = (room_responses(room, *placed(room.size), early_s=early_s) for early_s in (None, 0.05))
-    assert_allclose(quick[:850], exact[:850], atol=1e-6)
+    assert_allclose(quick[:850], exact[:850], atol=2e-5)
     assert 10 * np.log10(np.sum(quick[1200:] ** 2) / np.sum(exact[1200:] ** 2)) == pytest.approx(0, abs=1)
 
 

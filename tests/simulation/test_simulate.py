@@ -17,7 +17,7 @@ def contents(folder):
 
 @pytest.mark.parametrize("array", ["respeaker-usb-4", MicArray(ring(3), [4, 0, 2]), "circle:12:0.1"])
 def test_a_written_dataset_holds_the_simulators_scenes(tmp_path, array):
-    dataset = simulate(array, tmp_path / "new/set", 6, **QUICK)
+    dataset = simulate(array, tmp_path / "new/set", 12, **QUICK)
     assert {len(example.sources) for example in dataset} >= {0, 2}
     for example, scene in zip(dataset, Simulator(array, **QUICK), strict=False):
         wanted = scene.samples[:, scene.array.channels_in(scene.samples.shape[1])]

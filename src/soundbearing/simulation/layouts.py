@@ -20,7 +20,9 @@ SMALLEST_ROOM, LARGEST_ROOM = np.array([3.0, 3.0, 2.4]), np.array([10.0, 8.0, 4.
 WALL_MARGIN = 0.2  # metres
 TURN_DEG_PER_S = (5.0, 30.0)
 LONGEST_TURN_DEG = 120.0
-ROOM_ATTEMPTS, PLACE_ATTEMPTS = 200, 40
+PLACE_ATTEMPTS = 40  # per source in one room
+# Settings must succeed within few rooms at the start, so that with many they cannot fail hours into a run.
+TRIAL_ROOMS, MOST_ROOMS = 60, 20_000
 
 
 @dataclass(frozen=True)
@@ -52,12 +54,12 @@ class RandomRooms:
             self.sizes = (Room(settings.room, 0).size,) * 2
         self._check()
 
-    def draw(self, rng: np.random.Generator, count: int) -> Layout:
+    def draw(self, rng: np.random.Generator, count: int, attempts: int = MOST_ROOMS) -> Layout:
         """A room with `count` sources."""
         settings = self.settings
         t60 = draw(rng, self.t60)
         moving = rng.random(count) < settings.moving
-        for _ in range(ROOM_ATTEMPTS):
+        for _ in range(attempts):
             size = self._size(rng, t60)
             margin = np.minimum(self.clearance + np.array([0.6, 0.6, 0.5]), size / 2)
             top = np.maximum(margin, np.minimum(size - margin, [np.inf, np.inf, 1.8]))
@@ -85,8 +87,8 @@ class RandomRooms:
         exact_s = livest.t60 if settings.early_s is None else min(settings.early_s, livest.t60)
         metres = self.distance[1] + exact_s * settings.sound_speed
         check_cost(livest, len(self.array), taps=livest.t60 * settings.sample_rate, metres=metres)
-        for seed in range(5):  # settings that can barely be met must not fail hours into a run
-            self.draw(np.random.default_rng(seed), int(ends(settings.sources)[1]))
+        for seed in range(2):
+            self.draw(np.random.default_rng(seed), int(ends(settings.sources)[1]), TRIAL_ROOMS)
 
     def _size(self, rng: np.random.Generator, t60: float) -> Floats:
         """A room that is small enough to have this T60, if any is."""
@@ -151,13 +153,13 @@ class MeasuredRooms:
                 )
             self._responses(example)
             self.rooms.setdefault(example.t60_s, []).append(example)
-        self.draw(np.random.default_rng(0), int(ends(settings.sources)[1]))
+        self.draw(np.random.default_rng(0), int(ends(settings.sources)[1]), TRIAL_ROOMS)
 
-    def draw(self, rng: np.random.Generator, count: int) -> Layout:
+    def draw(self, rng: np.random.Generator, count: int, attempts: int = MOST_ROOMS) -> Layout:
         """`count` of the measured places."""
         settings = self.settings
         stage = Stage(None, np.zeros(3), self.array.centred, settings.sample_rate, settings.sound_speed)
-        for _ in range(ROOM_ATTEMPTS):
+        for _ in range(attempts):
             t60, examples = list(self.rooms.items())[rng.integers(len(self.rooms))]
             emitters: list[Emitter] = []
             for index in rng.permutation(len(examples)):
