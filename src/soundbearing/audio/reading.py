@@ -29,25 +29,8 @@ if TYPE_CHECKING:
 __all__ = ["AUDIO_SUFFIXES", "Audio", "Recording", "as_samples", "audio_files", "open_audio"]
 
 Audio = PathLike | Sequence[PathLike] | Floats
-AUDIO_SUFFIXES = frozenset(
-    [
-        ".wav",
-        ".wave",
-        ".bwf",
-        ".rf64",
-        ".w64",
-        ".flac",
-        ".aif",
-        ".aiff",
-        ".aifc",
-        ".caf",
-        ".ogg",
-        ".oga",
-        ".opus",
-        ".mp3",
-        ".au",
-    ]
-)
+_KINDS = "wav wave bwf rf64 w64 flac aif aiff aifc caf ogg oga opus mp3 au sph nist"
+AUDIO_SUFFIXES = frozenset(f".{kind}" for kind in _KINDS.split())
 BLOCK_FRAMES = 1 << 16
 PLAIN_SUBTYPES = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"}
 

@@ -123,6 +123,7 @@ class MicArray:
         if self.channels is None:
             if count != mics:
                 fix = "Pick the microphone channels with --channels" if count > mics else "Record all of them"
+                fix = "Give one file per microphone with --mono-files" if count == 1 else fix
                 raise InputError(
                     f"{has} but the array has {mics} microphones. {fix}, or use another --array."
                 )

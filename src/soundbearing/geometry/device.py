@@ -12,3 +12,4 @@ class Device:
     source: str  # of the coordinates
     checked: bool  # on real audio
     note: str = ""  # a known trap
+    on_a_body: bool = False  # a sphere or head between the microphones lengthens their delays

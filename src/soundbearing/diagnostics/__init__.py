@@ -1,0 +1,1 @@
+"""Whether recordings fit an array, and the array that labelled recordings imply."""

@@ -1,0 +1,144 @@
+"""What can be wrong with a channel, judged one window of about a second at a time."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from soundbearing.aliases import Floats, Ints
+from soundbearing.diagnostics.delays import band_bins
+from soundbearing.diagnostics.findings import Kind
+
+# A pair's *kinship* is its highest whitened correlation, in standard deviations. Chance reaches about 5.
+RELATED, UNRELATED, CLEARLY_RELATED = 8.0, 6.5, 11.0
+DEAD_POWER = 1e-3  # of the typical channel's
+COPY_ERROR = 1e-5  # unexplained share of a copy's power
+CLIPPED_SHARE = 1e-3
+CLEAR_POLARITY = 0.75  # the most that the opposite peak may reach, of the main one
+
+
+class Symptom(NamedTuple):
+    kind: Kind
+    mics: tuple[int, ...]
+    value: float = 0.0  # seconds for "late", share of the samples for "clipping"
+
+
+class Examination(NamedTuple):
+    symptoms: list[Symptom]
+    judged: set[Kind]  # the kinds of fault that this window was able to show
+    noiseless: bool = False  # every pair is fully coherent, as only in a simulation
+
+
+def examine_levels(signals: Floats, power: Floats) -> Examination:
+    """The quick tests, on (mics, samples) signals without DC offset, and their mean squares."""
+    if not power.any():
+        return Examination([], set())
+    symptoms = [Symptom("dead", (int(mic),)) for mic in np.flatnonzero(power == 0)]
+    for mic, signal in enumerate(signals):
+        if share := _clipped_share(signal):
+            symptoms.append(Symptom("clipping", (mic,), share))
+    return Examination(symptoms, {"dead", "clipping"})
+
+
+def _clipped_share(signal: Floats) -> float:
+    """The share of samples piled up at either extreme, if they are far denser there than just inside it."""
+    piled = 0
+    for side in (signal, -signal):
+        peak = side.max()
+        near = side[side > 0.9 * peak]
+        top = np.count_nonzero(near > 0.999 * peak)
+        piled += top if top >= 4 and top > 0.2 * (len(near) - top) else 0
+    # A quiet signal of a few quantization steps piles up too, and so does a tone that repeats exactly
+    return piled / len(signal) if piled >= CLIPPED_SHARE * len(signal) and len(np.unique(signal)) > 200 else 0.0
+
+
+def examine_kinship(signals: Floats, power: Floats, sample_rate: float, pairs: Ints, crossing_s: float) -> Examination:
+    """The tests that compare channels. `crossing_s` is the time that sound takes to cross the array."""
+    if np.count_nonzero(power) < 2:
+        return Examination([], set())
+    copies = _copies(signals)
+    lags, kinship, polarity, coherence = _correlations(signals, sample_rate, pairs)
+    is_copy = np.array([any({a, b} <= set(group) for group in copies) for a, b in pairs])
+    kinship[is_copy] = np.nan
+    symptoms = [Symptom("duplicated", group) for group in copies]
+    judged: set[Kind] = {"duplicated"}
+    table = np.full((len(signals),) * 2, np.nan)
+    table[tuple(pairs.T)] = table[tuple(pairs.T[::-1])] = kinship
+    best = np.fmax.reduce(table, axis=1)
+    strays = (best < UNRELATED) & (power > 0)
+    faint = power < DEAD_POWER * np.median(power[power >= np.median(power)])
+    rest = kinship[(best >= UNRELATED)[pairs].all(axis=1) & ~is_copy]
+    clear = len(rest) > 0 and np.median(rest) >= CLEARLY_RELATED
+    for mic in np.flatnonzero(strays & (faint | clear)):
+        symptoms.append(Symptom("dead" if faint[mic] else "noise", (int(mic),)))
+    if clear:
+        judged.add("noise")
+    if (related := kinship >= RELATED).any():
+        judged.add("late")
+        symptoms += _late(pairs[related], lags[related], len(signals), 2 * crossing_s + 2.5e-4)
+    if (signed := related & (polarity != 0)).any():
+        judged.add("inverted")
+        symptoms += _inverted(pairs[signed], polarity[signed], len(signals))
+    return Examination(symptoms, judged, noiseless=bool(coherence.min() > 0.97))
+
+
+def _copies(signals: Floats) -> list[tuple[int, ...]]:
+    """Groups of channels that differ only in gain. Differences of samples keep shared rumble out of it."""
+    steps = np.diff(signals.astype(float))
+    products = steps @ steps.T
+    alike = products**2 > (1 - COPY_ERROR) * np.outer(products.diagonal(), products.diagonal())
+    return sorted({tuple(np.flatnonzero(row).tolist()) for row in alike if row.sum() > 1})
+
+
+def _correlations(signals: Floats, sample_rate: float, pairs: Ints) -> tuple[Floats, Floats, Floats, Floats]:
+    """Each pair's lag, kinship, polarity (1, -1, or 0 if unclear) and peak (0 to 1), over all lags."""
+    samples = signals.shape[1]
+    length = fft.next_fast_len(samples, real=True)
+    bins = band_bins(length, sample_rate)
+    edge = np.minimum(np.arange(samples), np.arange(samples)[::-1]) / (0.1 * samples)
+    taper = np.sin(np.pi / 2 * np.minimum(edge, 1)) ** 2  # or the cut itself would be a shared click
+    spectra = fft.rfft(signals * taper.astype(np.float32), length)[:, bins]
+    magnitude = np.abs(spectra)
+    spectra /= magnitude + 1e-5 * magnitude.max(axis=1, keepdims=True) + np.float32(1e-30)
+    size = fft.next_fast_len(4 * bins.stop, real=True)
+    padded = np.zeros(size // 2 + 1, np.complex64)
+    rows = []
+    for a, b in pairs:
+        padded[bins] = spectra[a] * spectra[b].conj()
+        correlation = fft.irfft(padded, size, norm="forward")
+        highest, lowest = correlation.argmax(), correlation.argmin()
+        up, down = float(correlation[highest]), -float(correlation[lowest])
+        lag = ((highest if up >= down else lowest) / size + 0.5) % 1 - 0.5
+        spread = np.sqrt(2 * np.vdot(padded, padded).real) + 1e-9
+        polarity = np.sign(up - down) * (min(up, down) < CLEAR_POLARITY * max(up, down))
+        peak = max(up, down) / (2 * np.abs(padded).sum() + 1e-9)
+        rows.append((lag * length / sample_rate, max(up, down) / spread, polarity, peak))
+    lags, kinship, polarities, peaks = np.array(rows).T
+    return lags, kinship, polarities, peaks
+
+
+def _late(pairs: Ints, lags: Floats, mics: int, limit_s: float) -> Iterator[Symptom]:
+    """Channels that hear the sound far from when the largest (then earliest) group of them does."""
+    together = np.eye(mics, dtype=bool)
+    for a, b in pairs[np.abs(lags) <= limit_s]:
+        together[a, b] = together[b, a] = True
+    for _ in range(mics.bit_length()):
+        together = together @ together
+    after = np.full((mics, mics), np.nan)
+    after[tuple(pairs.T)], after[tuple(pairs.T[::-1])] = lags, -lags
+    heard = np.unique(pairs)
+    main = together[max(heard, key=lambda mic: (together[mic].sum(), -np.nanmean(after[mic])))]
+    for mic in heard[~main[heard]] if 2 * main.sum() >= len(heard) else ():
+        if not np.isnan(after[mic, main]).all():
+            yield Symptom("late", (int(mic),), float(np.nanmedian(after[mic, main])))
+
+
+def _inverted(pairs: Ints, polarity: Floats, mics: int) -> Iterator[Symptom]:
+    """The smaller of two groups that have opposite polarity; of equal groups, that without the first channel."""
+    votes = np.zeros((mics, mics))
+    votes[tuple(pairs.T)] = votes[tuple(pairs.T[::-1])] = polarity
+    sides = np.sign(np.linalg.eigh(votes)[1][:, -1].round(6))
+    sides *= np.sign(sides.sum()) or sides[np.flatnonzero(sides)[0]]
+    for mic in np.flatnonzero(sides < 0):
+        yield Symptom("inverted", (int(mic),))
