@@ -1,6 +1,5 @@
 """Do these recordings fit this array?"""
 
-import math
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -18,6 +17,7 @@ from soundbearing.diagnostics.verdict import RECORD_ADVICE, Verdict, judge_geome
 from soundbearing.errors import InputError
 from soundbearing.geometry.array import MicArray
 from soundbearing.geometry.directions import SOUND_SPEED
+from soundbearing.locator import checked_sound_speed
 
 WINDOWS_IN_ALL, MIN_WINDOWS_EACH = 60, 8  # seconds whose channels are compared
 UNUSABLE: tuple[Kind, ...] = ("dead", "noise", "duplicated", "inverted")
@@ -44,17 +44,17 @@ def check(
     channels: Sequence[int] | None = None,
     unit: str | None = None,
     sound_speed: float = SOUND_SPEED,
-    on_recording: Callable[[], object] | None = None,
+    advance: Callable[[float], object] | None = None,
 ) -> CheckReport:
     """Test each channel's health, and whether the delays between channels fit the array.
 
     Args:
         audio: a file, a folder or (samples, channels) numbers, or a list of such recordings of one array.
         mono_files: the listed files are one recording, with one file per microphone.
-        on_recording: called after each recording, for a progress bar.
+        advance: called with 1 after each recording, for a progress bar.
     """
     array = MicArray.load(array, channels=channels, unit=unit)
-    check_sound_speed(sound_speed)
+    sound_speed = checked_sound_speed(sound_speed)
     inputs = recordings_in(audio, mono_files)
     surveys, errors = [], []
     for source in inputs:
@@ -63,8 +63,8 @@ def check(
             surveys.append(survey(open_audio(source, sample_rate), array, sound_speed, windows))
         except InputError as error:
             errors.append((source, error))
-        if on_recording:
-            on_recording()
+        if advance:
+            advance(1)
     if not surveys:
         raise errors[0][1]
     faults, verdict = diagnose(surveys, array, sound_speed)
@@ -85,15 +85,12 @@ def check(
     )
 
 
-def check_sound_speed(sound_speed: float) -> None:
-    if not (math.isfinite(sound_speed) and 100 <= sound_speed <= 10_000):
-        raise InputError(f"The speed of sound is {sound_speed} m/s. Give 100 to 10000: 343 in air, 1500 in water.")
-
-
 def recordings_in(audio: Any, mono_files: bool) -> list[Any]:
     """One `open_audio` argument per recording, with folders replaced by their audio files."""
     found: list[Any] = []
-    is_list = isinstance(audio, list | tuple) and not any(isinstance(part, list | float | int) for part in audio[:1])
+    is_list = isinstance(audio, list | tuple) and not any(
+        isinstance(part, list | float | int) for part in audio[:1]
+    )
     for part in audio if is_list else [audio]:
         found += audio_files(part) if isinstance(part, str | os.PathLike) and Path(part).is_dir() else [part]
     if not found:
@@ -107,11 +104,15 @@ def diagnose(surveys: list[Survey], array: MicArray, sound_speed: float) -> tupl
 
     def geometry_without(*kinds: Kind) -> Verdict:
         faulty = [part.mics_with(*kinds) for part in surveys]
-        mostly = {mic for mic in set().union(*faulty) if 2 * sum(mic in each for each in faulty) >= len(faulty)}
+        mostly = {
+            mic for mic in set().union(*faulty) if 2 * sum(mic in each for each in faulty) >= len(faulty)
+        }
         mics = np.array([mic for mic in range(len(array)) if mic not in mostly])
         if len(mics) < 2:
             return Verdict(unknown=["Whether the delays fit the geometry: fewer than two channels work."])
-        lags = PairLags.joined([part.lags for part, bad in zip(surveys, faulty, strict=True) if bad <= mostly], len(pairs))
+        lags = PairLags.joined(
+            [part.lags for part, bad in zip(surveys, faulty, strict=True) if bad <= mostly], len(pairs)
+        )
         paths = -sound_speed * Arrivals.of(lags, pairs, mics, array.aperture / sound_speed).delays_s
         return judge_geometry(array, mics, surveys[0].channels, paths, sound_speed)
 

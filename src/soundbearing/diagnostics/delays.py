@@ -19,7 +19,9 @@ MIN_BANDWIDTH = 400.0  # hertz of coherent sound; a tone or hum fixes no delay
 def microphone_pairs(mics: int) -> Ints:
     """(pairs, 2): all pairs of a small array, and eight partners for each microphone of a large one."""
     steps = range(1, mics) if mics <= 9 else (1, 2, 3, mics // 2)
-    return np.array(sorted({tuple(sorted((mic, (mic + step) % mics))) for mic in range(mics) for step in steps}))
+    return np.array(
+        sorted({tuple(sorted((mic, (mic + step) % mics))) for mic in range(mics) for step in steps})
+    )
 
 
 def band_bins(length: int, sample_rate: float) -> slice:
@@ -34,14 +36,17 @@ class PairLags(NamedTuple):
     times_s: Floats  # (segments,), of each segment's middle
     lags_s: Floats  # (segments, pairs), arrival at the pair's first microphone minus that at its second
     strength: Floats  # (segments, pairs), 0 to 1: how well one lag explains what the two share
+    power: Floats  # (segments,), to compare segments of one recording
 
     @classmethod
     def joined(cls, parts: "list[PairLags]", pairs: int) -> "PairLags":
-        empty = cls(np.zeros(0), np.zeros((0, pairs)), np.zeros((0, pairs)))
+        empty = cls(np.zeros(0), np.zeros((0, pairs)), np.zeros((0, pairs)), np.zeros(0))
         return cls(*map(np.concatenate, zip(empty, *parts, strict=True)))
 
 
-def pair_lags(signals: Floats, sample_rate: float, pairs: Ints, crossing_s: float, start_s: float = 0) -> PairLags:
+def pair_lags(
+    signals: Floats, sample_rate: float, pairs: Ints, crossing_s: float, start_s: float = 0
+) -> PairLags:
     """The lags in (mics, samples) signals. `crossing_s` is the time that sound takes to cross the array."""
     frame_s = max(FRAME_S, 6 * crossing_s)
     length = fft.next_fast_len(round(frame_s * sample_rate), real=True)
@@ -53,8 +58,9 @@ def pair_lags(signals: Floats, sample_rate: float, pairs: Ints, crossing_s: floa
     each = frames // segments
     framed = sliding_window_view(signals, length, axis=1)[:, ::hop][:, : segments * each]
     bins = band_bins(length, sample_rate)
-    spectra = _stressing_onsets(fft.rfft(framed * np.hanning(length).astype(np.float32))[..., bins])
-    spectra = spectra.reshape(len(signals), segments, each, -1)
+    spectra = fft.rfft(framed * np.hanning(length).astype(np.float32))[..., bins]
+    power = np.sum(np.abs(spectra) ** 2, axis=(0, 2)).reshape(segments, each).mean(axis=1)
+    spectra = _stressing_onsets(spectra).reshape(len(signals), segments, each, -1)
     spectra /= np.sqrt(np.sum(np.abs(spectra) ** 2, axis=2, keepdims=True)) + np.float32(1e-30)
     coherence = np.stack([np.sum(spectra[a] * spectra[b].conj(), axis=1) for a, b in pairs], axis=1)
     weighted = coherence * np.abs(coherence) ** 2
@@ -62,7 +68,7 @@ def pair_lags(signals: Floats, sample_rate: float, pairs: Ints, crossing_s: floa
     total = np.abs(weighted).sum(axis=-1)
     wide = total * sample_rate / length >= min(MIN_BANDWIDTH, sample_rate / 20)
     times = start_s + ((np.arange(segments) + 0.5) * each + 0.5) * hop / sample_rate
-    return PairLags(times, lags, wide * peaks / np.maximum(total, 1e-9))
+    return PairLags(times, lags, wide * peaks / np.maximum(total, 1e-9), power)
 
 
 def _stressing_onsets(spectra: Floats) -> Floats:
@@ -82,7 +88,9 @@ def _peaks(cross: Floats, bins: slice, frame_s: float) -> tuple[Floats, Floats]:
     padded[..., bins] = cross
     correlation = fft.irfft(padded, size, norm="forward") / 2
     best = correlation.argmax(axis=-1)
-    left, top, right = np.moveaxis(np.take_along_axis(correlation, (best[..., None] + [-1, 0, 1]) % size, -1), -1, 0)
+    left, top, right = np.moveaxis(
+        np.take_along_axis(correlation, (best[..., None] + [-1, 0, 1]) % size, -1), -1, 0
+    )
     place = best + 0.5 * (left - right) / np.minimum(left - 2 * top + right, -1e-12)
     return ((place / size + 0.5) % 1 - 0.5) * frame_s, top
 
@@ -93,7 +101,7 @@ class Arrivals:
 
     times_s: Floats  # (segments,)
     delays_s: Floats  # (segments, mics), around their mean
-    strength: Floats  # (segments,)
+    power: Floats  # (segments,)
 
     @classmethod
     def of(cls, measured: PairLags, pairs: Ints, mics: Ints, crossing_s: float) -> "Arrivals":
@@ -114,7 +122,7 @@ class Arrivals:
         agreeing = (errors < 1) @ np.abs(incidence) / np.maximum(np.abs(incidence).sum(axis=0), 1)
         clear = agreeing.min(axis=1) > 0.7
         delays -= delays.mean(axis=1, keepdims=True)
-        return cls(measured.times_s[strong][clear], delays[clear], strength[strong][clear])
+        return cls(measured.times_s[strong][clear], delays[clear], measured.power[strong][clear])
 
     def __len__(self) -> int:
         return len(self.times_s)

@@ -38,6 +38,7 @@ class Evidence:
 
     heard: Floats
     expected: Floats
+    channels: list[int]
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,14 @@ class CheckReport:
 
     def to_dict(self) -> dict[str, Any]:
         plain = ("confirmed", "unknown", "channels", "levels_db", "recordings", "duration_s")
-        return {"ok": self.ok, "faults": [asdict(fault) for fault in self.faults]} | {name: getattr(self, name) for name in plain}
+        return {"ok": self.ok, "faults": [asdict(fault) for fault in self.faults]} | {
+            name: getattr(self, name) for name in plain
+        }
 
     def __str__(self) -> str:
-        levels = ", ".join(f"{channel}: {level:.0f}" for channel, level in zip(self.channels, self.levels_db, strict=True))
+        levels = ", ".join(
+            f"{channel}: {level:.0f}" for channel, level in zip(self.channels, self.levels_db, strict=True)
+        )
         lines = [
             f"Checked {self.recordings} recording{'s' * (self.recordings != 1)}, {self.duration_s:.1f} s.",
             f"Level by channel, dB full scale: {levels}",

@@ -119,7 +119,9 @@ def wrong_scale(layout: Layout, paths: Floats) -> float | None:
     reaches = np.array([np.median(reach[group]) for group in layout.groups(paths)])
     if not len(reaches):
         return None
-    if layout.dimensions == 3 and np.quantile(reaches, 0.75) < (0.85 if len(reaches) >= 3 else 1 - SHORT_TOLERANCE):
+    if layout.dimensions == 3 and np.quantile(reaches, 0.75) < (
+        0.85 if len(reaches) >= 3 else 1 - SHORT_TOLERANCE
+    ):
         return float(np.quantile(reaches, 0.75))
     longest = reaches[reaches > max(0.85 * reaches.max(), 0.9)]  # the rest are raised sources
     margin = max(0.05 + (LONG_TOLERANCE - 0.05) / max(len(longest), 1), LONG_FLOOR / layout.aperture)
@@ -176,7 +178,12 @@ def _likely_orders(layout: Layout, paths: Floats) -> Ints:
 
     def leftovers(orders: Ints) -> Floats:
         chunks = np.array_split(orders, len(orders) // 256 + 1)
-        return np.concatenate([np.einsum("oij,ij->o", moments[part[:, :, None], part[:, None]], layout.leftover) for part in chunks])
+        return np.concatenate(
+            [
+                np.einsum("oij,ij->o", moments[part[:, :, None], part[:, None]], layout.leftover)
+                for part in chunks
+            ]
+        )
 
     exchanges = swaps(mics)
     if mics <= 8:
@@ -215,7 +222,10 @@ def _likely_offsets(layout: Layout, paths: Floats) -> Iterator[tuple[int, float]
         if layout.leftover[mic, mic] > 0.05:
             yield mic, -float(np.median(paths @ layout.leftover[mic])) / layout.leftover[mic, mic]
         elif len(layout.groups(paths)) >= 3:
-            trials = -2 * np.median(paths[:, mic]) * np.linspace(0, 1, 11)[:, None] + np.linspace(-1, 1, 41) * layout.aperture
+            trials = (
+                -2 * np.median(paths[:, mic]) * np.linspace(0, 1, 11)[:, None]
+                + np.linspace(-1, 1, 41) * layout.aperture
+            )
             costs = [layout.cost(_shifted(paths, mic, extra)) for extra in trials.flat]
             yield mic, float(trials.flat[np.argmin(costs)])
 

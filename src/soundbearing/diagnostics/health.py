@@ -50,10 +50,14 @@ def _clipped_share(signal: Floats) -> float:
         top = np.count_nonzero(near > 0.999 * peak)
         piled += top if top >= 4 and top > 0.2 * (len(near) - top) else 0
     # A quiet signal of a few quantization steps piles up too, and so does a tone that repeats exactly
-    return piled / len(signal) if piled >= CLIPPED_SHARE * len(signal) and len(np.unique(signal)) > 200 else 0.0
+    return (
+        piled / len(signal) if piled >= CLIPPED_SHARE * len(signal) and len(np.unique(signal)) > 200 else 0.0
+    )
 
 
-def examine_kinship(signals: Floats, power: Floats, sample_rate: float, pairs: Ints, crossing_s: float) -> Examination:
+def examine_kinship(
+    signals: Floats, power: Floats, sample_rate: float, pairs: Ints, crossing_s: float
+) -> Examination:
     """The tests that compare channels. `crossing_s` is the time that sound takes to cross the array."""
     if np.count_nonzero(power) < 2:
         return Examination([], set())

@@ -32,7 +32,12 @@ class Survey:
     noiseless: bool
 
     def mics_with(self, *kinds: Kind) -> set[int]:
-        return {self.channels.index(channel) for fault in self.faults if fault.kind in kinds for channel in fault.channels}
+        return {
+            self.channels.index(channel)
+            for fault in self.faults
+            if fault.kind in kinds
+            for channel in fault.channels
+        }
 
 
 def survey(recording: Recording, array: MicArray, sound_speed: float, windows: int) -> Survey:
@@ -41,7 +46,11 @@ def survey(recording: Recording, array: MicArray, sound_speed: float, windows: i
     Those are the loudest of equal stretches, so a few claps in a long recording are not missed.
     """
     channels = array.channels_in(recording.channels, recording.name)
-    rate, crossing_s, pairs = recording.sample_rate, array.aperture / sound_speed, microphone_pairs(len(array))
+    rate, crossing_s, pairs = (
+        recording.sample_rate,
+        array.aperture / sound_speed,
+        microphone_pairs(len(array)),
+    )
     size = round(max(WINDOW_S, 25 * crossing_s) * rate)
     stride = max(1, round(recording.frames / size / windows))
     tally, lags, energy, duration_s = _Tally(), [], np.zeros(len(array)), 0.0
@@ -59,7 +68,8 @@ def survey(recording: Recording, array: MicArray, sound_speed: float, windows: i
             signals, power, start_s = loudest
             signals = signals / np.sqrt(power + 1e-60).clip(1e-30).astype(np.float32)[:, None]
             tally.add(examine_kinship(signals, power, rate, pairs, crossing_s), start_s, stride)
-            lags.append(pair_lags(signals, rate, pairs, crossing_s, start_s))
+            found = pair_lags(signals, rate, pairs, crossing_s, start_s)
+            lags.append(found._replace(power=found.power * np.median(power)))
             loudest = None
     faults = [replace(fault, files=(recording.name,)) for fault in tally.faults(channels)]
     joined = PairLags.joined(lags, len(pairs))
@@ -117,14 +127,23 @@ def _described(symptom: Symptom, channels: list[int], since: str) -> Fault:
     if kind == "late":
         return late_fault(numbers[0], value, since)
     what, advice = {
-        "dead": ("is dead: it is silent while others hear sound", "Check its wiring, the firmware and --channels."),
+        "dead": (
+            "is dead: it is silent while others hear sound",
+            "Check its wiring, the firmware and --channels.",
+        ),
         "noise": (
             "is not a working microphone: it shares no sound with the others",
             "It carries only noise, or something else, such as playback. Check its wiring and --channels.",
         ),
         "clipping": (f"is clipping: {value:.1%} of its samples are at the limit", "Lower the gain."),
-        "duplicated": ("are duplicated: they carry the same signal", "Record raw microphones, not a mix or a copy."),
-        "inverted": ("is inverted: its polarity is opposite to the others'", "Swap its signal wires, or negate it."),
+        "duplicated": (
+            "are duplicated: they carry the same signal",
+            "Record raw microphones, not a mix or a copy.",
+        ),
+        "inverted": (
+            "is inverted: its polarity is opposite to the others'",
+            "Swap its signal wires, or negate it.",
+        ),
     }[kind]
     return Fault(kind, numbers, f"{named(numbers).capitalize()} {what}{since}. {advice}")
 

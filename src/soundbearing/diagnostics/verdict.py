@@ -25,21 +25,28 @@ class Verdict:
     surely_scale: bool = False  # a wrong size explains it all, where a late channel could not
 
 
-def judge_geometry(array: MicArray, mics: Ints, channels: list[int], paths: Floats, sound_speed: float) -> Verdict:
+def judge_geometry(
+    array: MicArray, mics: Ints, channels: list[int], paths: Floats, sound_speed: float
+) -> Verdict:
     """Judge (segments, len(mics)) paths, heard at those of the array's microphones that work."""
     layout = Layout(array.positions[mics])
     paths = paths[np.linspace(0, len(paths) - 1, min(len(paths), MAX_SEGMENTS)).astype(int)]
     within = layout.from_within(paths)
     if len(paths) - within.sum() < max(2, len(paths) / 2):
-        cause = "the sounds are too near for so large an array" if within.any() else "too little sound comes clearly from one direction"
+        cause = (
+            "the sounds are too near for so large an array"
+            if within.any()
+            else "too little sound comes clearly from one direction"
+        )
         return Verdict(unknown=[f"Whether the delays fit the geometry: {cause}. {RECORD_ADVICE}"])
     paths = paths[~within]
-    verdict = Verdict(evidence=Evidence(paths, layout.nearest_plane_wave(paths)))
+    working = [channels[mic] for mic in mics]
+    verdict = Verdict(evidence=Evidence(paths, layout.nearest_plane_wave(paths), working))
     directions = max(1, len(layout.groups(paths)))
     heard = f"{len(paths)} sounds from {directions} direction{'s' * (directions > 1)}"
     if fits(layout, paths):
         verdict.confirmed.append(f"The delays fit the geometry ({heard}).")
-        verdict.unknown += _left_open(layout, paths, [channels[mic] for mic in mics])
+        verdict.unknown += _left_open(layout, paths, working)
         return verdict
     found = repairs(layout, paths)
     if not found:
@@ -53,7 +60,9 @@ def judge_geometry(array: MicArray, mics: Ints, channels: list[int], paths: Floa
     best, *others = found
     only_scale = best.scale if best.order is None else None
     if only_scale and array.device and array.device.on_a_body and 1 < only_scale < MAX_BODY_SCALE:
-        verdict.confirmed.append(f"The delays fit, lengthened {only_scale:.2f} times by the device's body ({heard}).")
+        verdict.confirmed.append(
+            f"The delays fit, lengthened {only_scale:.2f} times by the device's body ({heard})."
+        )
         return verdict
     verdict.surely_scale = bool(only_scale) and (directions >= 3 or layout.spare >= 2)
     verdict.faults += _faults(best, mics, channels, layout.aperture, sound_speed)
@@ -68,13 +77,25 @@ def _left_open(layout: Layout, paths: Floats, channels: list[int]) -> list[str]:
     """The faults that would fit these sounds just as well."""
     unknown = []
     orders = swaps(len(channels))
-    hidden = [order for order in orders if np.mean(layout.misfit(paths[:40, order]) > 1) < 0.2 and fits(layout, paths[:, order])] if len(orders) <= 120 else []
+    hidden = (
+        [
+            order
+            for order in orders
+            if np.mean(layout.misfit(paths[:40, order]) > 1) < 0.2 and fits(layout, paths[:, order])
+        ]
+        if len(orders) <= 120
+        else []
+    )
     if any(map(layout.is_symmetry, orders[:120])) and len(channels) <= 3:
-        unknown.append("Whether two channels are swapped: on this array that can be the same as a mirror image.")
+        unknown.append(
+            "Whether two channels are swapped: on this array that can be the same as a mirror image."
+        )
     if unseen := [order for order in hidden if not layout.is_symmetry(order)]:
         pair = [channel for mic, channel in enumerate(channels) if unseen[0][mic] != mic]
         more = " (or some other pairs)" * (len(unseen) > 1)
-        unknown.append(f"Whether {named(pair)}{more} are swapped: these sounds fit either way. {RECORD_ADVICE}")
+        unknown.append(
+            f"Whether {named(pair)}{more} are swapped: these sounds fit either way. {RECORD_ADVICE}"
+        )
     if layout.dimensions < 3:
         unknown.append(
             "Whether the array is smaller than stated: short delays look like a source above or beside it. "
@@ -104,7 +125,9 @@ def _in_brief(repair: Repair, mics: Ints, channels: list[int]) -> str:
     return f"a size {repair.scale:.2f} times the stated one"
 
 
-def _faults(repair: Repair, mics: Ints, channels: list[int], aperture: float, sound_speed: float) -> list[Fault]:
+def _faults(
+    repair: Repair, mics: Ints, channels: list[int], aperture: float, sound_speed: float
+) -> list[Fault]:
     faults = []
     if repair.order is not None:
         order = _new_order(repair.order, mics, channels)
@@ -115,7 +138,9 @@ def _faults(repair: Repair, mics: Ints, channels: list[int], aperture: float, so
         )
         faults.append(Fault("order", moved, message, order=order))
     if scale := repair.scale:
-        usual = [cause for factor, cause in USUAL_SCALES.items() if abs(abs(np.log(scale)) - np.log(factor)) < 0.1]
+        usual = [
+            cause for factor, cause in USUAL_SCALES.items() if abs(abs(np.log(scale)) - np.log(factor)) < 0.1
+        ]
         message = (
             f"The delays are too {'long' if scale > 1 else 'short'} for the array. They fit at scale {scale:.2f}: "
             f"{aperture * scale * 100:.1f} cm across, not {aperture * 100:.1f}. Check the coordinates"
