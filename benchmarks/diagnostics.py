@@ -109,7 +109,7 @@ def azimuth_errors(examples, array):
 
 
 def measure_calibration(dataset, rng):
-    """Start from a shuffled, turned and mis-scaled array; score `locate` on the files that were not fitted."""
+    """Start from a shuffled, turned and mis-scaled array; score `locate` on the other files."""
     alone = [example for example in dataset if len(example.labels) == 1]
     azimuths = sorted({example.labels[0].azimuth_deg for example in alone})
     if len(azimuths) < 4:
@@ -132,8 +132,8 @@ def measure_calibration(dataset, rng):
             before.append(azimuth_errors(unseen[::10], wrong).mean())
             after.append(azimuth_errors(unseen, fitted).mean())
         print(
-            f"| {dataset.folder.name} | {count} | {np.mean(before):.1f} | {np.mean(after):.1f} | {max(after):.1f} "
-            f"| {stated.mean():.1f} | {seconds / CALIBRATIONS:.2f} |"
+            f"| {dataset.folder.name} | {count} | {np.mean(before):.1f} | {np.mean(after):.1f} "
+            f"| {max(after):.1f} | {stated.mean():.1f} | {seconds / CALIBRATIONS:.2f} |"
         )
 
 

@@ -44,7 +44,7 @@ class Alignment:
 
     @classmethod
     def best(cls, stated: Floats, measured: Floats) -> "Alignment":
-        """The simplest of the alignments that fit about equally: fewest channels moved, no mirror, least turn."""
+        """Of those that fit about equally, the simplest: fewest channels moved, no mirror, least turn."""
         found = {}
         given = np.arange(len(stated))
         size = np.linalg.norm(measured) / np.linalg.norm(stated)

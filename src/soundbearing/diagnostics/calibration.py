@@ -53,13 +53,14 @@ class Calibration:
         return vars(self) | {"array": self.array.to_dict()}
 
     def __str__(self) -> str:
+        moved = f"moved by up to {self.moved_m * 1000:.1f} mm" if self.moved_m else "shape as stated"
         lines = [
             f"Fitted to {self.takes} sounds from {self.directions} directions.",
             f"Channel order: {','.join(map(str, self.order)) if self.reordered else 'as stated'}",
             f"Mirrored:      {'yes' if self.mirrored else 'no'}",
             f"Rotation:      {self.rotation_deg:.1f} degrees counter-clockwise",
             f"Scale:         {self.scale:.3f} ({self.array.aperture * 100:.1f} cm across)",
-            f"Positions:     {f'moved by up to {self.moved_m * 1000:.1f} mm' if self.moved_m else 'shape as stated'}",
+            f"Positions:     {moved}",
             f"Median error:  {self.error_before_deg:.1f} degrees before, {self.error_after_deg:.1f} after"
             + (" (on directions left out of the fit)" if self.held_out else " (on the fitted sounds)"),
         ]
@@ -190,7 +191,7 @@ class _Problem:
         return free_positions(self.directions[chosen][:, self.axes], paths[chosen])
 
     def positions(self, order: Ints, chosen: Floats, reshape: bool) -> Floats:
-        """(mics, 3) from the chosen takes: the stated shape turned and scaled, or with `reshape` any shape."""
+        """(mics, 3) from the chosen takes: the stated shape turned and scaled, or any with `reshape`."""
         given = self.stated.centred
         positions = given[order]
         for _ in range(2):

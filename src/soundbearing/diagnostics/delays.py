@@ -72,7 +72,7 @@ def pair_lags(
 
 
 def _stressing_onsets(spectra: Floats) -> Floats:
-    """(mics, frames, bins) spectra with levels compressed, and weight on rises, which precede their echoes."""
+    """(mics, frames, bins) spectra with levels compressed, and weight on rises, which precede echoes."""
     magnitude = np.abs(spectra)
     level = magnitude.mean(axis=0)
     floor = 1e-4 * level.max() + np.float32(1e-20)  # below it lies only the window's leakage

@@ -23,6 +23,11 @@ NEAR_FIELD_APERTURE = 0.6  # metres; a larger array may well have sources within
 SHORTLIST = 300
 
 
+def simultaneous(paths: Floats, aperture: float) -> Floats:
+    """(segments,): true where all channels get the sound at once, as they do electrical interference."""
+    return np.ptp(paths, axis=1) < min(0.1 * aperture, 0.006)
+
+
 class Layout:
     """Microphone positions, and the paths that they allow."""
 
@@ -80,6 +85,10 @@ class Layout:
             close[members] = close[:, members] = False
         return groups
 
+    def group_reaches(self, paths: Floats) -> Floats:
+        reach = self.reach(paths)
+        return np.array([np.median(reach[group]) for group in self.groups(paths)])
+
     def from_within(self, paths: Floats) -> Floats:
         """(segments,): true where only a source among the microphones of a large array would fit."""
         if self.aperture < NEAR_FIELD_APERTURE:
@@ -115,8 +124,7 @@ def wrong_scale(layout: Layout, paths: Floats) -> float | None:
 
     Each direction has an error of its own, so the more there are, the smaller the factor that can be told.
     """
-    reach = layout.reach(paths)
-    reaches = np.array([np.median(reach[group]) for group in layout.groups(paths)])
+    reaches = layout.group_reaches(paths)
     if not len(reaches):
         return None
     if layout.dimensions == 3 and np.quantile(reaches, 0.75) < (

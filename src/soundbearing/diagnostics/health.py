@@ -139,7 +139,7 @@ def _late(pairs: Ints, lags: Floats, mics: int, limit_s: float) -> Iterator[Symp
 
 
 def _inverted(pairs: Ints, polarity: Floats, mics: int) -> Iterator[Symptom]:
-    """The smaller of two groups that have opposite polarity; of equal groups, that without the first channel."""
+    """The smaller of two groups of opposite polarity; of equal ones, that without the first channel."""
     votes = np.zeros((mics, mics))
     votes[tuple(pairs.T)] = votes[tuple(pairs.T[::-1])] = polarity
     sides = np.sign(np.linalg.eigh(votes)[1][:, -1].round(6))

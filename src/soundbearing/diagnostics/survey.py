@@ -152,7 +152,8 @@ def late_fault(channel: int, delay_s: float, since: str = "") -> Fault:
     return Fault(
         "late",
         (channel,),
-        f"Channel {channel} is {abs(delay_s) * 1000:.2f} ms {'late' if delay_s > 0 else 'early'}{since}, which "
-        "the array's size cannot explain. Record all microphones on one clock, and leave out processed channels.",
+        f"Channel {channel} is {abs(delay_s) * 1000:.2f} ms {'late' if delay_s > 0 else 'early'}{since}, "
+        "which the array's stated size cannot explain. "
+        "Record all microphones on one clock, and leave out processed channels.",
         delay_s=delay_s,
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from soundbearing.aliases import Floats, Ints
 from soundbearing.diagnostics.findings import Evidence, Fault, named
-from soundbearing.diagnostics.fit import Layout, Repair, fits, repairs, swaps
+from soundbearing.diagnostics.fit import Layout, Repair, fits, repairs, simultaneous, swaps
 from soundbearing.diagnostics.survey import late_fault
 from soundbearing.geometry.array import MicArray
 
@@ -30,6 +30,8 @@ def judge_geometry(
 ) -> Verdict:
     """Judge (segments, len(mics)) paths, heard at those of the array's microphones that work."""
     layout = Layout(array.positions[mics])
+    if layout.dimensions == 3:  # no sound does that, and it would pass for a wrong size
+        paths = paths[~simultaneous(paths, layout.aperture)]
     paths = paths[np.linspace(0, len(paths) - 1, min(len(paths), MAX_SEGMENTS)).astype(int)]
     within = layout.from_within(paths)
     if len(paths) - within.sum() < max(2, len(paths) / 2):
@@ -96,7 +98,12 @@ def _left_open(layout: Layout, paths: Floats, channels: list[int]) -> list[str]:
         unknown.append(
             f"Whether {named(pair)}{more} are swapped: these sounds fit either way. {RECORD_ADVICE}"
         )
-    if layout.dimensions < 3:
+    if (reach := layout.group_reaches(paths).max(initial=0)) > 1.08:
+        unknown.append(
+            f"Whether the array is larger than stated: some delays are {reach - 1:.0%} too long, which "
+            f"echoes can also cause. {RECORD_ADVICE}"
+        )
+    elif layout.dimensions < 3:
         unknown.append(
             "Whether the array is smaller than stated: short delays look like a source above or beside it. "
             "`calibrate` settles it."
@@ -133,18 +140,20 @@ def _faults(
         order = _new_order(repair.order, mics, channels)
         moved = tuple(sorted(old for old, new in zip(channels, order, strict=True) if old != new))
         message = (
-            f"The delays do not fit this channel order: {named(moved)} seem {'swapped' if len(moved) == 2 else 'mixed up'}. "
-            f"They fit with --channels {','.join(map(str, order))}, up to a turn or mirror image of the array."
+            f"The delays do not fit this channel order: {named(moved)} seem "
+            f"{'swapped' if len(moved) == 2 else 'mixed up'}. They fit with "
+            f"--channels {','.join(map(str, order))}, up to a turn or mirror image of the array."
         )
         faults.append(Fault("order", moved, message, order=order))
     if scale := repair.scale:
         usual = [
             cause for factor, cause in USUAL_SCALES.items() if abs(abs(np.log(scale)) - np.log(factor)) < 0.1
         ]
+        hint = f" (for {usual[0]}, or the reverse)" if usual else ""
         message = (
-            f"The delays are too {'long' if scale > 1 else 'short'} for the array. They fit at scale {scale:.2f}: "
-            f"{aperture * scale * 100:.1f} cm across, not {aperture * 100:.1f}. Check the coordinates"
-            f"{f' (for {usual[0]}, or the reverse)' if usual else ''}, --unit, --sound-speed and the sample rate."
+            f"The delays are too {'long' if scale > 1 else 'short'} for the array. They fit at scale "
+            f"{scale:.2f}: {aperture * scale * 100:.1f} cm across, not {aperture * 100:.1f}. "
+            f"Check the coordinates{hint}, --unit, --sound-speed and the sample rate."
         )
         faults.append(Fault("scale", (), message, scale=round(scale, 3)))
     if repair.late:
