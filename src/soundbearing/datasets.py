@@ -6,6 +6,8 @@ import csv
 import difflib
 import math
 import os
+import re
+import unicodedata
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
@@ -21,6 +23,7 @@ from soundbearing.geometry.directions import angle_between_deg, normalized, unit
 from soundbearing.tables import BLANKS, Row, Table, read_table
 
 ARRAY_FILE, LABELS_FILE = "array.json", "labels.csv"
+SPEECH_WORDS = frozenset(["speech", "voice", "talker"])
 SAME_SOURCE_DEG = 20.0  # the furthest that an unnamed source moves between stretches that touch
 
 
@@ -46,6 +49,12 @@ class Label:
     def direction(self) -> Floats:
         """(3,) unit vector; an unknown angle counts as 0."""
         return unit_vectors(self.azimuth_deg or 0.0, self.elevation_deg or 0.0)
+
+    @property
+    def may_be_speech(self) -> bool:
+        """Whether its kind is unknown, or has a word such as "speech" or "talker" in it."""
+        words = re.findall(r"[a-z]+", unicodedata.normalize("NFKC", self.kind or "speech").lower())
+        return not SPEECH_WORDS.isdisjoint(words) and {"non", "not", "no"}.isdisjoint(words)
 
     @property
     def span(self) -> tuple[float, float]:

@@ -124,3 +124,8 @@ def test_mean_direction_weighs_stretches_by_length():
 def test_sounding_names_the_label_that_holds_at_each_time():
     sources = [[stretch(0, 1, 2), stretch(5, 2, 3)], [Label(90)]]
     assert sounding(sources, np.array([0.5, 1.5, 2, 3])).tolist() == [[-1, 0], [0, 0], [1, 0], [-1, 0]]
+
+
+def test_speech_is_told_from_other_kinds():
+    assert all(Label(0, kind=kind).may_be_speech for kind in [None, "Speech.", "female_speech", "voice"])
+    assert not any(Label(0, kind=kind).may_be_speech for kind in ["claps", "non-speech", "loudspeaker"])

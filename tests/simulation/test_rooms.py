@@ -134,9 +134,10 @@ def test_noise_has_its_slope_unit_power_and_independent_channels(slope):
     assert abs(np.corrcoef(noise.T)[0, 1]) < 0.06
 
 
-def test_convolve_agrees_with_numpy():
+@pytest.mark.parametrize("length", [1, 80, 81, 301, 40_001])
+def test_convolve_agrees_with_numpy(length):
     rng = np.random.default_rng(0)
-    dry, responses = rng.standard_normal(301), rng.standard_normal((40, 2))
+    dry, responses = rng.standard_normal(length), rng.standard_normal((40, 2))
     assert_allclose(convolve(dry, responses)[:, 1], np.convolve(dry, responses[:, 1]), atol=1e-4)
 
 

@@ -22,8 +22,6 @@ from soundbearing.parallel import noting_warnings, run_jobs
 from soundbearing.results import Result
 from soundbearing.workers import PerWorker
 
-SPEECH_KINDS = (None, "speech", "voice", "talker")
-
 
 def evaluate(
     dataset: PathLike | Dataset,
@@ -163,9 +161,5 @@ def _prepared(example: Example, array: MicArray, speech_only: bool) -> Example:
                 f"A label of {example.name} starts at {label.start_s:g} s, but the recording ends at "
                 f"{recording.duration_s:g} s. Give start_s and end_s in seconds from the file's start."
             )
-    labels = [
-        label
-        for label in example.labels
-        if not speech_only or (label.kind and label.kind.lower()) in SPEECH_KINDS
-    ]
+    labels = [label for label in example.labels if label.may_be_speech or not speech_only]
     return replace(example, path=example.path.absolute(), labels=tuple(labels))

@@ -37,7 +37,6 @@ class RandomRooms:
 
     def __init__(self, array: MicArray, settings: Settings) -> None:
         self.array, self.settings = array, settings
-        self.t60 = ends(DEFAULT_T60 if settings.t60 is None else settings.t60)
         radius = float(np.linalg.norm(array.centred, axis=1).max())
         edge = radius if radius > 0.25 else 0
         self.distance = ends((1 + edge, 3 + edge) if settings.distance is None else settings.distance)
@@ -52,6 +51,10 @@ class RandomRooms:
             self.sizes = SMALLEST_ROOM + growth, LARGEST_ROOM + growth
         else:
             self.sizes = (Room(settings.room, 0).size,) * 2
+        lift = max(1.01 * shortest_t60(self.sizes[0]) - DEFAULT_T60[0], 0)  # a hall cannot be that dry
+        self.t60 = ends(
+            (DEFAULT_T60[0] + lift, DEFAULT_T60[1] + lift) if settings.t60 is None else settings.t60
+        )
         self._check()
 
     def draw(self, rng: np.random.Generator, count: int, attempts: int = MOST_ROOMS) -> Layout:

@@ -181,11 +181,19 @@ def free_field_responses(
 
 def convolve(signal: Floats, responses: Floats) -> Floats:
     """A (samples,) signal through (taps, mics) responses: (samples + taps - 1, mics) float32."""
-    length = len(signal) + len(responses) - 1
-    size = fft.next_fast_len(length, real=True)
-    spectra = fft.rfft(responses.T.astype(np.float32, copy=False), size)
-    spectra *= fft.rfft(signal.astype(np.float32, copy=False), size)
-    return fft.irfft(spectra, size, overwrite_x=True)[:, :length].T
+    taps, mics = responses.shape
+    # Overlap-add. Blocks come in fours, because the FFT works on that many rows at once.
+    blocks = 4 * math.ceil(len(signal) / max(16 * taps, 16_000)) if len(signal) > 2 * taps else 1
+    hop = math.ceil(len(signal) / blocks)
+    size = fft.next_fast_len(hop + taps - 1, real=True)
+    pieces = np.zeros(blocks * hop, np.float32)
+    pieces[: len(signal)] = signal
+    filters = fft.rfft(responses.T.astype(np.float32, copy=False), size)
+    heard = fft.irfft(filters[:, None] * fft.rfft(pieces.reshape(blocks, hop), size), size, overwrite_x=True)
+    total = np.zeros((mics, (blocks - 1) * hop + size), np.float32)
+    for block in range(blocks):
+        total[:, block * hop : block * hop + size] += heard[:, block]
+    return total[:, : len(signal) + taps - 1].T
 
 
 def check_cost(room: Room, mics: int, *, taps: float, metres: float, max_order: int = ANY_ORDER) -> None:

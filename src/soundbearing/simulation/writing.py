@@ -13,7 +13,6 @@ from typing import Any
 
 import soundfile
 
-from soundbearing import __version__
 from soundbearing.aliases import PathLike
 from soundbearing.datasets import ARRAY_FILE, LABELS_FILE, Dataset, Example, write_labels
 from soundbearing.errors import InputError
@@ -24,6 +23,7 @@ from soundbearing.simulation.scenes import channel_count
 from soundbearing.simulation.simulator import Simulator
 from soundbearing.workers import PerWorker
 
+FORMAT_VERSION = 1  # of the settings file
 MAX_COUNT = 1_000_000
 SETTINGS_FILE = "simulation.json"
 SCRATCH_PREFIX = ".unfinished-"
@@ -104,7 +104,7 @@ def _write_descriptions(folder: Path, simulator: Simulator, count: int) -> None:
     # Only the folders' names: a dataset that is passed on should not show its maker's disk.
     settings |= {name: Path(settings[name]).resolve().name for name in FOLDER_SETTINGS if settings[name]}
     settings["snr"] = None if settings["snr"] in (float("inf"), (float("inf"),) * 2) else settings["snr"]
-    record = {"soundbearing": __version__, "count": count, "settings": settings}
+    record = {"format_version": FORMAT_VERSION, "count": count, "settings": settings}
     for name, contents in [(ARRAY_FILE, described), (SETTINGS_FILE, record)]:
         text = json.dumps(contents, indent=2, default=lambda value: value.tolist())
         (folder / name).write_text(text + "\n", encoding="utf-8")
