@@ -1,28 +1,24 @@
 """Settings for locating sounds with one array, checked once and used for any number of recordings."""
 
-import math
 from collections.abc import Iterator, Sequence
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
 from soundbearing.aliases import Floats, PathLike
 from soundbearing.audio.reading import Audio, open_audio
-from soundbearing.audio.samples import MAX_SAMPLE_RATE
-from soundbearing.errors import InputError, unknown_name
+from soundbearing.errors import unknown_name
 from soundbearing.estimators.base import Search
 from soundbearing.estimators.methods import DEFAULT_METHOD
 from soundbearing.geometry.array import MicArray
 from soundbearing.geometry.directions import SOUND_SPEED
 from soundbearing.results import Result, Step
+from soundbearing.settings import checked_band, checked_count, checked_sound_speed, checked_step
 from soundbearing.setups import Setups
 from soundbearing.stream import Stream
 
 TARGETS = ("any", "speech")
 MAX_SOURCES = 16
-STEP_RANGE_S = (0.01, 3600.0)
-SOUND_SPEED_RANGE = (100.0, 10_000.0)
 
 
 class Locator:
@@ -59,10 +55,10 @@ class Locator:
             raise unknown_name("target", target, TARGETS)
         self.method = method or (DEFAULT_METHOD if model is None else None)
         self.model = model
-        self.sources = _checked_count(sources)
+        self.sources = checked_count(sources, MAX_SOURCES)
         self.target = target
-        self.band = _checked_band(band)
-        self.step = _checked_range(step, STEP_RANGE_S, "--step", "seconds")
+        self.band = checked_band(band)
+        self.step = checked_step(step)
         self.sound_speed = checked_sound_speed(sound_speed)
         search = Search(
             self.array.centred, self.array.view, self.sound_speed, self.band, self.sources, target
@@ -108,39 +104,3 @@ def locate(
     """Loads the array, builds a `Locator` with `options`, and locates the sources of one recording."""
     loaded = MicArray.load(array, channels=channels, unit=unit, rotate_deg=rotate_deg)
     return Locator(loaded, **options).locate(audio, sample_rate)
-
-
-def checked_sound_speed(sound_speed: float) -> float:
-    return _checked_range(sound_speed, SOUND_SPEED_RANGE, "--sound-speed", "metres a second")
-
-
-def _checked_range(value: float, limits: tuple[float, float], flag: str, unit: str) -> float:
-    if not isinstance(value, Real) or not limits[0] <= float(value) <= limits[1]:
-        raise InputError(f"{flag} must be from {limits[0]:g} to {limits[1]:g} {unit}, not {value!r}.")
-    return float(value)
-
-
-def _checked_count(sources: int | None) -> int | None:
-    if sources is None:
-        return None
-    if not isinstance(sources, Integral) or not 1 <= int(sources) <= MAX_SOURCES:
-        raise InputError(
-            f"--sources must be a whole number from 1 to {MAX_SOURCES}, not {sources!r}. "
-            "Leave it out to have them counted."
-        )
-    return int(sources)
-
-
-def _checked_band(band: Sequence[float] | None) -> tuple[float, float] | None:
-    if band is None:
-        return None
-    try:
-        low, high = np.array(band, dtype=float).tolist()
-    except (TypeError, ValueError):
-        low = high = math.nan
-    if np.ndim(low) or not 0 <= low < high <= MAX_SAMPLE_RATE / 2:
-        raise InputError(
-            f"The band {band!r} is impossible. Give two frequencies from 0 to {MAX_SAMPLE_RATE // 2} Hz, "
-            "the lower first, such as --band 500 4000."
-        )
-    return low, high

@@ -1,12 +1,19 @@
 """The estimator of an array, and of what is left of it when microphones fail."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
 import numpy as np
 
 from soundbearing.aliases import Complexes, Floats, Ints, PathLike
+from soundbearing.errors import InputError
 from soundbearing.estimators.base import Estimator, Search
 from soundbearing.estimators.methods import build_estimator
-from soundbearing.geometry.directions import arrival_delays
+from soundbearing.geometry.directions import arrival_delays, distances
+from soundbearing.geometry.view import View, X, Y, Z
 from soundbearing.tracking.peaks import PeakFinder
+
+SHAPES = ("line", "flat", "solid")
 
 
 class Setup:
@@ -51,3 +58,38 @@ class Setups:
         self._method, self._model = method, model
         estimator = build_estimator(method, model, search)
         self.whole = Setup(search, estimator, np.asarray(estimator.mics))
+        self._latest: tuple[tuple, Setup] | None = None  # an archive's files usually share their fault
+
+    def without(self, faulty: Collection[int], toward: Floats) -> Setup:
+        """The setup for the other microphones, of which there must be two.
+
+        If they form only a line or a plane, it reports the side of that which holds the unit vector `toward`.
+        An estimator that cannot do without the faulty ones stays as it is.
+        """
+        if not np.isin(self.whole.mics, list(faulty)).any():
+            return self.whole
+        working = np.delete(np.arange(len(self.search.positions)), list(faulty))
+        positions = self.search.positions[working]
+        view = _remaining_view(self.search.view, positions, toward)
+        key = (*working.tolist(), *view.facing.round(6).tolist())
+        if (latest := self._latest) and latest[0] == key:
+            return latest[1]
+        search = replace(self.search, positions=positions, view=view)
+        try:
+            estimator = build_estimator(self._method, self._model, search)
+        except InputError:  # a model trained for the whole array, or MUSIC with too few left
+            return self.whole
+        setup = Setup(self.search, estimator, working[estimator.mics])
+        self._latest = (key, setup)
+        return setup
+
+
+def _remaining_view(view: View, positions: Floats, toward: Floats) -> View:
+    centred, aperture = positions - positions.mean(0), float(distances(positions, positions).max())
+    for facing in (toward, Z, Y, X):
+        try:
+            remaining = View.of(centred, aperture, facing)
+        except InputError:  # this facing lies in the line or plane
+            continue
+        return remaining if SHAPES.index(remaining.shape) < SHAPES.index(view.shape) else view
+    return view

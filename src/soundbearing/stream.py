@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from soundbearing.aliases import Floats
+from soundbearing.aliases import Floats, Ints
 from soundbearing.audio.framer import KEPT_S, Framer, Ticks
 from soundbearing.audio.samples import as_samples, checked_sample_rate
 from soundbearing.errors import InputError, InputWarning
 from soundbearing.estimators.base import MEMORY_S
 from soundbearing.geometry.array import MicArray
 from soundbearing.geometry.directions import normalized
+from soundbearing.health import Monitor
 from soundbearing.results import Detection, Result, Source, Step
 from soundbearing.setups import Setups
 from soundbearing.tracking.summary import Summary
@@ -60,6 +61,7 @@ class Stream:
         self.sample_rate = checked_sample_rate(sample_rate)
         self.step_s = step_s
         self.name = name
+        self.left_out: list[int] = []  # microphones that were faulty at any time
         self.warnings: list[str] = []
         self._setups = setups
         self._setup = setups.whole
@@ -71,6 +73,11 @@ class Stream:
         self._state = self._setup.estimator.start(self._tick_s)
         self._tracker = Tracker()
         self._summary = Summary(self._setup.finder, self._tick_s, MEMORY_S)
+        self._monitor = Monitor(array.centred, setups.search.sound_speed, self._tick_s, self._framer.framing)
+        self._faulty: list[int] = []
+        self._regrid: tuple[Ints, Floats] | None = (
+            None  # reads the present setup's maps on the locator's grid
+        )
         self._channels: list[int] = []
         self._channel_count: int | None = None
         self._gathered: _Gathered | None = None
@@ -120,6 +127,8 @@ class Stream:
                 f"Give at least {1000 * self._framer.framing.frame_s:.3g} ms, which is one frame."
             )
         self._work()
+        self._monitor.finish()
+        self._report_faults()
         if self._gathered:
             self._finish_step(self._gathered, (self._framer.tick - 1) // self._ticks_per_step)
         return self._take_finished()
@@ -149,7 +158,8 @@ class Stream:
             self.step_s,
             self.sample_rate,
             self.array,
-            warnings=tuple(self.warnings),
+            tuple(sorted(self.left_out)),
+            tuple(self.warnings),
         )
 
     def _check_band(self) -> None:
@@ -171,10 +181,6 @@ class Stream:
             )
         return self._channels
 
-    def _warn(self, message: str) -> None:
-        self.warnings.append(message)
-        warnings.warn(message, InputWarning, stacklevel=4)
-
     def _add_gap(self, samples: int) -> None:
         size = math.ceil(self.sample_rate)
         for start in range(0, samples, size):
@@ -187,14 +193,61 @@ class Stream:
 
     def _work(self) -> None:
         while count := min(self._framer.ready(ended=self._ended), self._batch):
-            self._locate(self._framer.peek(count))
+            ticks = self._framer.peek(count)
+            count = self._monitor.watch(ticks)
+            self._locate(Ticks(ticks.first, ticks.spectra[:count], ticks.powers[:count]))
             self._framer.advance(count)
+            if self._faulty != sorted(self._monitor.faults):
+                self._report_faults()
+                self._leave_out(sorted(self._monitor.faults))
+
+    def _report_faults(self) -> None:
+        """Warns once of each faulty microphone, and refuses audio that never had two good ones."""
+        faults = self._monitor.faults
+        named = {
+            mic: f"microphone {mic} (channel {self._channels[mic]}) {faults[mic]}" for mic in sorted(faults)
+        }
+        too_few = len(self.array) - len(faults) < 2
+        if too_few and not self._monitor.has_worked:
+            raise InputError(
+                f"{self.name} has fewer than two working microphones: {', '.join(named.values())}. "
+                "Check the wiring, or pick other channels with --channels."
+            )
+        outcome = "too few are left to locate anything" if too_few else "it is left out"
+        for mic in named.keys() - self.left_out:
+            self.left_out.append(mic)
+            self.warnings.append(
+                f"{self.name}: {named[mic]} from {self._monitor.judged_s:.1f} s, so {outcome}."
+            )
+            warnings.warn(self.warnings[-1], InputWarning, stacklevel=4)
+
+    def _leave_out(self, faulty: list[int]) -> None:
+        self._faulty = faulty
+        if len(self.array) - len(faulty) < 2:
+            return
+        setup = self._setups.without(faulty, self._summary.strongest_direction())
+        if setup is self._setup:
+            return
+        grid, whole = setup.estimator.grid, self._setups.whole.estimator.grid
+        if grid.view is not self._setup.estimator.grid.view:
+            self._tracker.forget()
+        self._setup, self._state = setup, setup.estimator.start(self._tick_s)
+        self._framer.framing = setup.estimator.framing
+        self._monitor.restart(setup.estimator.framing)
+        self._summary.move_to(setup.finder)
+        self._regrid = (
+            None if np.array_equal(grid.points, whole.points) else grid.interpolation(whole.directions)
+        )
 
     def _locate(self, ticks: Ticks) -> None:
         setup = self._setup
         spectra = ticks.spectra.take(setup.mics, axis=2)
+        live = ticks.powers[:, setup.mics] > 0
+        if self._faulty:  # an estimator that needs all its microphones hears silence from these
+            unusable = np.isin(setup.mics, self._faulty)
+            spectra[:, :, unusable], live[:, unusable] = 0, False
         now, recent = setup.estimator.step(spectra, self._state)
-        sounding = np.count_nonzero(ticks.powers[:, setup.mics], axis=1) >= 2
+        sounding = live.sum(axis=1) >= 2
         times_s = (ticks.first + 0.5 + np.arange(len(now))) * self._tick_s
         if not sounding.all():
             now = now * sounding[:, None]
@@ -214,6 +267,8 @@ class Stream:
             for index, angles in enumerate(view.reported_angles(directions)):
                 track, _, confidence = sightings[index]
                 heard[rows[index]].append(_Heard(track, directions[index], angles, confidence, powers[index]))
+        if self._regrid:
+            now = np.sum(now[:, self._regrid[0]] * self._regrid[1], axis=-1, dtype=np.float32)
         for row in range(len(now)):
             self._gather(ticks.first + row, now[row], ticks.powers[row], heard[row])
 

@@ -71,12 +71,12 @@ class Steering:
         return np.ascontiguousarray(sums.T)
 
 
-def confidence_maps(values: Floats, presence: Floats, sharpness: float) -> Floats:
+def confidence_maps(values: Floats, presence: Floats, sharpness: Floats) -> Floats:
     """Maps that equal (maps,) `presence` where (maps, points) `values` are highest, and fall with them."""
     highest = values.max(axis=1, keepdims=True)
     depth = highest - values.mean(axis=1, keepdims=True)
     maps = values - highest
-    maps *= sharpness / np.maximum(depth, 1e-20)
+    maps *= (sharpness[:, None] / np.maximum(depth, 1e-20)).astype(np.float32)
     np.exp(np.maximum(maps, -40, out=maps), out=maps)
     maps *= np.where(depth > 0, presence[:, None], 0).astype(np.float32)
     return maps

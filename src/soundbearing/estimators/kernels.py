@@ -1,4 +1,4 @@
-"""The hot loops of the classical methods. Each fills arrays that its caller made."""
+"""The hot loops of the classical methods."""
 
 import numpy as np
 from numba import njit
@@ -10,47 +10,49 @@ PHAT_FLOOR = 1e-7  # of a frame's highest power; weaker bins hold only leakage a
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
-@compiled
-def whiten(parts: Floats, white: Floats) -> None:
-    """Scales every bin to magnitude 1, or less below the floor.
+def cross_spectra(spectra: Complexes) -> tuple[Floats, Floats]:
+    """Cross-spectra after the phase transform, summed over each tick of (ticks, frames, mics, bins) spectra.
 
-    Args:
-        parts: (rows, 2 * bins), complex spectra viewed as float32.
-        white: (rows, 2, bins), receives real and imaginary parts.
+    Returns:
+        (ticks, pairs, 2, bins) real and imaginary parts, with pairs in `triu_indices` order, and
+        (ticks, bins) power before the transform, summed over microphones.
     """
-    for row in range(len(parts)):
-        spectrum, real, imaginary = parts[row], white[row, 0], white[row, 1]
-        total = np.float32(0)
-        for k in range(len(real)):
-            real[k], imaginary[k] = spectrum[2 * k], spectrum[2 * k + 1]
-            total += real[k] * real[k] + imaginary[k] * imaginary[k]
-        floor = np.float32(PHAT_FLOOR) * total + np.float32(1e-36)
-        for k in range(len(real)):
-            scale = np.float32(1) / np.sqrt(real[k] * real[k] + imaginary[k] * imaginary[k] + floor)
-            real[k] *= scale
-            imaginary[k] *= scale
-
-
-def whitened(spectra: Complexes) -> Floats:
-    """(..., 2, bins) real and imaginary parts of (..., bins) spectra after the phase transform."""
-    bins = spectra.shape[-1]
-    white = np.empty((*spectra.shape[:-1], 2, bins), np.float32)
+    ticks, frames, mics, bins = spectra.shape
+    pairs = mics * (mics - 1) // 2
+    cross = np.zeros((ticks, pairs, 2, bins), np.float32)
+    powers = np.zeros((ticks, bins), np.float32)
     parts = np.ascontiguousarray(spectra, np.complex64).view(np.float32)
-    whiten(parts.reshape(-1, 2 * bins), white.reshape(-1, 2, bins))
-    return white
+    _add_cross_spectra(parts, np.empty((frames, mics, 2, bins), np.float32), cross, powers)
+    return cross, powers
 
 
 @compiled
-def add_cross_spectra(white: Floats, cross: Floats) -> None:
-    """Adds (ticks, frames, mics, 2, bins) frames into (ticks, pairs, 2, bins), in `triu_indices` order."""
-    ticks, frames, mics, _, bins = white.shape
-    for tick in range(ticks):
+def _add_cross_spectra(parts: Floats, white: Floats, cross: Floats, powers: Floats) -> None:
+    frames, mics, _, bins = white.shape
+    for tick in range(len(parts)):
+        power = powers[tick]
+        for frame in range(frames):
+            for mic in range(mics):
+                spectrum, real, imaginary = (
+                    parts[tick, frame, mic],
+                    white[frame, mic, 0],
+                    white[frame, mic, 1],
+                )
+                total = np.float32(0)
+                for k in range(2 * bins):
+                    total += spectrum[k] * spectrum[k]
+                floor = np.float32(PHAT_FLOOR) * total + np.float32(1e-36)
+                for k in range(bins):
+                    x, y = spectrum[2 * k], spectrum[2 * k + 1]
+                    power[k] += x * x + y * y
+                    scale = np.float32(1) / np.sqrt(x * x + y * y + floor)
+                    real[k], imaginary[k] = x * scale, y * scale
         pair = 0
         for i in range(mics):
             for j in range(i + 1, mics):
                 real, imaginary = cross[tick, pair, 0], cross[tick, pair, 1]
                 for frame in range(frames):
-                    a, b = white[tick, frame, i], white[tick, frame, j]
+                    a, b = white[frame, i], white[frame, j]
                     for k in range(bins):
                         real[k] += a[0, k] * b[0, k] + a[1, k] * b[1, k]
                         imaginary[k] += a[1, k] * b[0, k] - a[0, k] * b[1, k]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,46 +13,120 @@ from soundbearing.estimators.classical import Steering, confidence_maps, plan
 from soundbearing.geometry.directions import diffuse_coherence
 
 MAX_MICS = 32
+NOW_THRESHOLD, RECENT_THRESHOLD = 5.5, 6  # standard deviations of noise at which presence is a half
+SMALLEST_EFFECT = 0.01  # of a perfect match: real noise is never quite diffuse, however long it is averaged
+IDLE_WEIGHT = 0.3  # in `recent`, of a tick with no source, so that a clap is not averaged away
+SHARPNESS, TONAL_SHARPNESS = 3, 10.0
+TONE_PROMINENCE = 300  # a tone has this many times the power of any bin away from it
+TONE_WEIGHT = 20.0  # without it, a tone's few bins would be lost among those that hold only noise
+ALIAS_HEIGHT = 0.88  # a tone is ambiguous if another peak is this high, relative to the highest
+ALIAS_CONFIDENCE = 0.25
+
+
+class Evidence(NamedTuple):
+    """What some ticks, or running sums of them, say about sources."""
+
+    power: Floats  # (ticks, points)
+    presence: Floats  # (ticks,), confidence that there is any source
+    tonal: Floats  # (ticks,), whether it is a tone, whose side lobes are high
 
 
 @dataclass
-class _State:
+class SrpState:
     decay: float
     power: Floats
+    totals: Floats  # of the ticks' weights, their share that was tonal, and their presence
     variance: Floats
 
 
 class SrpPhat:
-    """Scores each direction by how well it explains the phase differences, beyond diffuse sound."""
+    """Scores each direction by how well it explains the phase differences, beyond what diffuse sound does.
 
-    def __init__(self, search: Search) -> None:
-        self.mics = spread_subset(search.positions, MAX_MICS)
+    A bin counts for less where diffuse sound would make all microphones agree anyway.
+    """
+
+    def __init__(self, search: Search, max_mics: int = MAX_MICS) -> None:
+        self.mics = spread_subset(search.positions, max_mics)
         positions = search.positions[self.mics]
         self.framing, self.grid = plan(search, positions)
         frequencies = self.framing.frequencies
         self._steer = Steering(positions, frequencies, self.grid, search.sound_speed)
         coherence = diffuse_coherence(positions, frequencies, sound_speed=search.sound_speed)
-        diffuse = np.zeros((len(self._steer.pairs[0]), 2, len(frequencies)), np.float32)
+        redundancy = np.sum(coherence**2, axis=(1, 2)) / len(positions)
+        self._weights = (redundancy**-0.5).astype(np.float32)
+        pairs = len(self._steer.pairs[0])
+        self._perfect = pairs * self._weights.sum()
+        self._variance = pairs / 2 * np.sum(self._weights**2 * redundancy)  # of one frame of noise
+        # Projecting out the diffuse pattern, then rescaling, leaves a plane wave's peak in place.
+        diffuse = np.zeros((pairs, 2, len(frequencies)), np.float32)
         diffuse[:, 0] = coherence[:, *self._steer.pairs].T
-        self._diffuse = diffuse.ravel() / np.linalg.norm(diffuse)
-        self._diffuse_map = self._steer(self._diffuse[None])[0]
-        self._scale = 1 / np.sqrt(np.maximum(1 - self._diffuse_map**2 / diffuse[:, 0].size, 0.05))
+        self._diffuse = diffuse.ravel() / np.sqrt(np.sum(diffuse**2 * self._weights))
+        self._diffuse_map = self._steer(self._diffuse.reshape(1, *diffuse.shape) * self._weights)[0]
+        self._scale = np.maximum(1 - self._diffuse_map**2 / self._perfect, 0.05) ** -0.5
 
-    def start(self, tick_s: float) -> _State:
-        return _State(math.exp(-tick_s / MEMORY_S), np.zeros(len(self.grid), np.float32), np.zeros(()))
+    def start(self, tick_s: float) -> SrpState:
+        power = np.zeros(len(self.grid), np.float32)
+        return SrpState(math.exp(-tick_s / MEMORY_S), power, np.zeros(3), np.zeros(()))
 
-    def step(self, spectra: Complexes, state: _State) -> Maps:
-        ticks, frames, _, bins = spectra.shape
-        cross = np.zeros((ticks, len(self._steer.pairs[0]), 2, bins), np.float32)
-        kernels.add_cross_spectra(kernels.whitened(spectra), cross)
-        flat = cross.reshape(ticks, -1)
-        power = (self._steer(cross) - np.outer(flat @ self._diffuse, self._diffuse_map)) * self._scale
-        variance = np.full(ticks, flat.shape[1] * frames / 4)
-        recent = leaky_sums(power, state.power, state.decay)
-        recent_variance = leaky_sums(variance, state.variance, state.decay**2)
-        return Maps(_maps(power, variance, 6), _maps(recent, recent_variance, 8))
+    def step(self, spectra: Complexes, state: SrpState) -> Maps:
+        now, recent = self.evidence(spectra, state)
+        return Maps(self.maps(now), self.maps(recent))
+
+    def evidence(self, spectra: Complexes, state: SrpState) -> tuple[Evidence, Evidence]:
+        """That of each tick, and of the last few seconds up to it."""
+        ticks, frames = spectra.shape[:2]
+        cross, powers = kernels.cross_spectra(spectra)
+        tones = _tone_bins(powers)
+        tonal = tones.any(axis=1)
+        cross *= np.where(tones, np.float32(TONE_WEIGHT), self._weights)[:, None, None]
+        power = self._steer(cross)
+        # A tone has too few bins to tell its diffuse part.
+        power -= np.outer((cross.reshape(ticks, -1) @ self._diffuse) * ~tonal, self._diffuse_map)
+        power[~tonal] *= self._scale
+        presence = self._presence(power, frames, 1.0, 1.0, NOW_THRESHOLD)
+
+        weights = IDLE_WEIGHT + presence
+        recent = leaky_sums(power * weights[:, None], state.power, state.decay)
+        totals = leaky_sums(
+            np.stack([weights, presence * tonal, presence], axis=1), state.totals, state.decay
+        )
+        variance = leaky_sums(weights**2, state.variance, state.decay**2)
+        recent_presence = self._presence(recent, frames, totals[:, 0], variance, RECENT_THRESHOLD)
+        recent_presence = np.maximum(recent_presence, presence**2)  # one clear tick is proof enough
+        return Evidence(power, presence, tonal), Evidence(
+            recent, recent_presence, 2 * totals[:, 1] > totals[:, 2]
+        )
+
+    def maps(self, evidence: Evidence, sharpness: float = SHARPNESS) -> Floats:
+        """(ticks, points) confidence."""
+        power, presence, tonal = evidence
+        presence = presence.copy()
+        for tick in np.flatnonzero(tonal & (presence > ALIAS_CONFIDENCE)):
+            if self._is_aliased(power[tick]):
+                presence[tick] = ALIAS_CONFIDENCE
+        return confidence_maps(power, presence, np.where(tonal, TONAL_SHARPNESS, sharpness))
+
+    def _presence(
+        self, power: Floats, frames: int, weight: Floats | float, variance: Floats | float, threshold: float
+    ) -> Floats:
+        noise = np.sqrt(
+            variance * frames * self._variance + (SMALLEST_EFFECT * weight * frames * self._perfect) ** 2
+        )
+        odds = (np.maximum(power.max(axis=1), 0) / (threshold * noise)) ** 6
+        return (odds / (1 + odds)).astype(np.float32)
+
+    def _is_aliased(self, power: Floats) -> bool:
+        high = np.flatnonzero(power > ALIAS_HEIGHT * power.max())
+        peaks = high[power[high] >= power[self.grid.neighbours[high]].max(axis=1)]
+        gaps = np.linalg.norm(self.grid.points[peaks] - self.grid.points[power.argmax()], axis=1)
+        return bool(np.any(gaps > 3 * self.grid.spacing))
 
 
-def _maps(power: Floats, variance: Floats, threshold: float) -> Floats:
-    z = np.maximum(power.max(axis=1) / np.sqrt(variance), 0) / threshold
-    return confidence_maps(power, z**6 / (1 + z**6), 3)
+def _tone_bins(powers: Floats) -> Floats:
+    """Marks, in (ticks, bins) powers, the bins of a single dominant tone."""
+    loudest = powers.argmax(axis=1, keepdims=True)
+    offsets = np.abs(np.arange(powers.shape[1]) - loudest)
+    rest = (powers * (offsets > 2)).max(axis=1, keepdims=True)
+    # At the band's edge, it may be the skirt of a sound outside.
+    inside = (loudest > 0) & (loudest < powers.shape[1] - 1) & (powers.shape[1] > 10)
+    return (offsets <= 1) & inside & (powers.max(axis=1, keepdims=True) > TONE_PROMINENCE * rest)

@@ -34,7 +34,7 @@ class _History:
 
     @property
     def moves(self) -> bool:
-        if self.heard_s < MOVING_HEARD_S - 1e-9:
+        if self.heard_s < MOVING_HEARD_S - 1e-9 or not self.path:
             return False
         path = np.array(list(self.path.values()))
         farthest = path[np.linalg.norm(path - path[0], axis=1).argmax()]
@@ -87,14 +87,23 @@ class Summary:
             history.sums = [total + tick_s * term for total, term in zip(history.sums, terms, strict=True)]
             history.path.setdefault((round(x / PATH_CELL), round(y / PATH_CELL), round(z / PATH_CELL)), point)
 
+    def strongest_direction(self) -> Floats:
+        """The grid's unit vector with the most evidence so far."""
+        return self._finder.grid.directions[self._total.argmax()]
+
     def move_to(self, finder: PeakFinder) -> None:
         """Carries the evidence over to another grid."""
-        cells, weights = self._finder.grid.interpolation(finder.grid.directions)
+        old, self._finder = self._finder.grid, finder
+        if np.array_equal(old.points, finder.grid.points):
+            return
+        if old.view.shape != finder.grid.view.shape:  # paths were measured in other terms
+            for history in self._histories.values():
+                history.path.clear()
+        cells, weights = old.interpolation(finder.grid.directions)
         self._total, self._held, self._latest = (
             np.sum(values[cells] * weights, axis=1) for values in (self._total, self._held, self._latest)
         )
         self._first_s, self._last_s = self._first_s[cells].min(axis=1), self._last_s[cells].max(axis=1)
-        self._finder = finder
 
     def sources(self, count: int | None, duration_s: float) -> list[Source]:
         """The `count` strongest sources so far, or all that are likely to be real."""

@@ -83,6 +83,10 @@ class Tracker:
         self._tracks: list[Track] = []
         self._born = 0
 
+    def forget(self) -> None:
+        """Ends every track. Numbers are not reused."""
+        self._tracks = []
+
     def update(self, peaks: list[Peak], time_s: float) -> list[Sighting]:
         """The sightings among one tick's peaks, in the peaks' order."""
         if not peaks:
