@@ -3,7 +3,7 @@
 A plane-wave beam does poorly in a room, where most of a source's sound arrives by reflection. So the
 directions only start a mixture model (complex angular central Gaussians: Ito, Araki and Nakatani, 2016)
 that shares each time-frequency point among the sources and the background. Each source's beam is then
-the rank-one MVDR of its share, with a Wiener gain: a linear filter, so it adds no musical noise.
+a rank-one MVDR toward its share, with a Wiener gain: a linear filter, so it adds no musical noise.
 """
 
 import numpy as np
@@ -12,44 +12,53 @@ from soundbearing.aliases import Complexes, Floats
 from soundbearing.geometry.directions import arrival_delays, diffuse_coherence
 
 ROUNDS = 4  # of expectation and maximization
-REVERBERATION = 1.0  # diffuse power expected beside a plane wave of power 1
+REFINEMENTS = 3  # of each beam, by power iteration
 MISMATCH = 0.01  # power of microphones' own noise and gain errors, beside diffuse power 1
 PRIOR_FRAMES = 2.0  # the plane-wave model counts as this many frames of evidence
 LOADING = 1e-5  # directions this far below the strongest in power are not amplified further
+BACKGROUND_WEIGHT = 0.1  # in the gain. It is small because the background also claims part of a steady source
+NULL_DEPTH = 0.1  # diffuse power that a starting beam expects beside plane waves of power 1
 
 
-def expected_covariances(
-    positions: Floats, directions: Floats, frequencies: Floats, sound_speed: float
+def beam_filters(
+    spectra: Complexes, frequencies: Floats, positions: Floats, directions: Floats, sound_speed: float
 ) -> Complexes:
-    """(bins, sources + 1, mics, mics): each of (sources, 3) directions in a room, then the background."""
-    delays = arrival_delays(positions, directions, sound_speed=sound_speed)
-    steering = np.exp(-2j * np.pi * frequencies[:, None, None] * delays)
-    diffuse = diffuse_coherence(positions, frequencies, sound_speed=sound_speed)[:, None]
-    diffuse = diffuse + MISMATCH * np.eye(len(positions))
-    direct = steering[..., None] * steering[..., None, :].conj()
-    return np.concatenate([direct + REVERBERATION * diffuse, diffuse], axis=1)
-
-
-def beam_filters(spectra: Complexes, expected: Complexes) -> Complexes:
     """(bins, sources, mics) filters: `filters @ spectra` is each source as the first microphone hears it.
 
     Args:
         spectra: (bins, mics, frames).
-        expected: from `expected_covariances`.
+        frequencies: (bins,), hertz.
+        positions: (mics, 3), metres.
+        directions: (sources, 3), unit vectors.
     """
+    delays = arrival_delays(positions, directions, sound_speed=sound_speed)
+    steering = np.exp(-2j * np.pi * frequencies[:, None, None] * delays)
+    diffuse = diffuse_coherence(positions, frequencies, sound_speed=sound_speed)
+    diffuse += MISMATCH * np.eye(len(positions))
+
     # Whitening leaves the model unchanged and makes it well enough conditioned for single precision.
     precise = spectra.astype(np.complex128)
     powers, axes = np.linalg.eigh(precise @ _adjoint(precise))
     scales = np.sqrt(np.maximum(powers, LOADING * powers[:, -1:] + 1e-30))[:, None]
-    whiten = _adjoint(axes / scales)
+    whiten, colour = _adjoint(axes / scales), axes * scales
     products = _packed_products((whiten @ precise).astype(np.complex64))
-    shares = _shares(products, whiten[:, None] @ expected @ _adjoint(whiten)[:, None])
+    waves = np.pad(steering @ whiten.swapaxes(1, 2), [(0, 0), (0, 1), (0, 0)])  # the background has none
+    expected = waves[..., None] * waves[..., None, :].conj() + (whiten @ diffuse @ _adjoint(whiten))[:, None]
+    covariances = _unpacked(_shares(products, expected) @ products.swapaxes(1, 2))
 
-    # The whitened covariances sum to the identity, so an eigenvalue is the source's share of that beam.
-    purity, beams = np.linalg.eigh(_unpacked(shares[:, :-1] @ products.swapaxes(1, 2)))
-    best = beams[..., -1]
-    at_reference = np.sum((axes * scales)[:, None, 0] * best, axis=-1)
-    return ((purity[..., -1] * at_reference)[..., None] * best.conj() @ whiten).astype(np.complex64)
+    # Each beam starts as a plane-wave beam with nulls on the other sources, and turns toward its own
+    # share. For steady sounds, whose shares say nothing, it therefore stays where geometry put it.
+    columns = steering.swapaxes(1, 2)
+    starts = np.linalg.solve(columns @ steering.conj() + NULL_DEPTH * diffuse, columns)
+    beams = (_adjoint(colour) @ starts).swapaxes(1, 2)[..., None]
+    own = covariances[:, :-1]
+    for _ in range(REFINEMENTS):
+        beams = own @ beams
+        beams /= np.linalg.norm(beams, axis=2, keepdims=True) + 1e-150
+    rivals = own.sum(axis=1, keepdims=True) + BACKGROUND_WEIGHT * covariances[:, -1:]
+    gains = (_adjoint(beams) @ own @ beams).real / ((_adjoint(beams) @ rivals @ beams).real + 1e-30)
+    at_first_mic = colour[:, None, :1] @ beams
+    return ((gains * at_first_mic * _adjoint(beams))[:, :, 0] @ whiten).astype(np.complex64)
 
 
 def _shares(products: Floats, expected: Complexes) -> Floats:

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from soundbearing.aliases import Floats, Ints
 from soundbearing.audio.reading import Recording
 from soundbearing.estimators.base import spread_subset
-from soundbearing.extraction.beams import beam_filters, expected_covariances
+from soundbearing.extraction.beams import beam_filters
 from soundbearing.geometry.array import MicArray
 from soundbearing.geometry.directions import normalized, unit_vectors
 from soundbearing.results import Detection, Source, Step
@@ -83,8 +83,8 @@ class Separator:
         frames = sliding_window_view(samples.T[mics], 2 * self._hop, axis=1)[:, :: self._hop]
         spectra = np.fft.rfft(frames * self._window, norm="forward").transpose(2, 0, 1).copy()
         frequencies = np.fft.rfftfreq(2 * self._hop, 1 / self._recording.sample_rate)
-        expected = expected_covariances(self._array.centred[mics], directions, frequencies, self._sound_speed)
-        beamed = (beam_filters(spectra, expected) @ spectra).transpose(2, 0, 1)
+        filters = beam_filters(spectra, frequencies, self._array.centred[mics], directions, self._sound_speed)
+        beamed = (filters @ spectra).transpose(2, 0, 1)
         return np.fft.irfft(beamed, axis=1, norm="forward") * self._window[:, None]
 
     def _usable_mics(self, samples: Floats) -> Ints:
