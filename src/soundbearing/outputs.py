@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -37,6 +37,9 @@ def replacing(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> It
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
     try:
+        if target.exists():  # a private file stays private
+            with suppress(OSError):  # not every file system has modes
+                scratch.chmod(target.stat().st_mode & 0o777 | 0o200)
         yield scratch
         scratch.replace(target)
     finally:
@@ -46,7 +49,7 @@ def replacing(path: str | os.PathLike[str], inputs: Iterable[object] = ()) -> It
 @contextmanager
 def text_output(path: str | os.PathLike[str] | None, inputs: Iterable[object] = ()) -> Iterator[TextIO]:
     """Yield a UTF-8 file that replaces `path` if the block succeeds; standard output for None or "-"."""
-    if path is None or os.fspath(path) == "-":
+    if path is None or os.fspath(path) in ("-", "/dev/stdout"):
         yield sys.stdout
         return
     with (

@@ -15,6 +15,7 @@ from soundbearing.errors import InputError, InputWarning
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
+MAX_JOBS = 512
 CONNECT_TIMEOUT_S = 10
 TASKS_IN_FLIGHT = 256  # at least; keeps memory flat however many items there are
 
@@ -74,12 +75,16 @@ def run_jobs(
         jobs: local processes; -1 for one per core.
         scheduler: the address of a Dask scheduler, whose workers are used instead.
     """
-    if jobs < 1 and jobs != -1:
-        raise InputError(f"--jobs must be 1 or more, or -1 for one per core, not {jobs}.")
+    check_jobs(jobs)
     if scheduler is None and jobs == 1:
         return map(function, items)
     task = partial(noting_warnings, function)
     return _warn_again(_on_cluster(task, items, scheduler) if scheduler else _in_processes(task, items, jobs))
+
+
+def check_jobs(jobs: int) -> None:
+    if not (1 <= jobs <= MAX_JOBS or jobs == -1):
+        raise InputError(f"--jobs must be from 1 to {MAX_JOBS}, or -1 for one per core, not {jobs}.")
 
 
 def noting_warnings(function: Callable[[Item], Value], item: Item) -> Noted[Value]:

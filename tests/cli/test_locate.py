@@ -119,6 +119,12 @@ def test_a_failed_run_leaves_the_earlier_output(inputs):
     assert not list(Path().glob(".*"))
 
 
+def test_a_private_output_stays_private():
+    Path("out.csv").touch(0o600)
+    assert locate("a.wav", "-o", "out.csv") == 0
+    assert Path("out.csv").stat().st_mode & 0o777 == 0o600
+
+
 def test_report_and_picture_come_with_the_table(capsys):
     assert locate("a.wav", "-o", "report.html", "--plot", "picture.png") == 0
     assert "1 source" in capsys.readouterr().out

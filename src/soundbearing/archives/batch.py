@@ -94,7 +94,8 @@ def locate_archive(
             summary.record(path, Failure(str(error)), on_file)
 
     work = partial(attempt, partial(render, settings, format))
-    outcomes = run_jobs(work, [Task.of(path) for _, path, _ in waiting], jobs=jobs, scheduler=scheduler)
+    tasks = [Task.of(path) for _, path, _ in waiting]
+    outcomes = run_jobs(work, tasks, jobs=min(jobs, len(tasks) or 1), scheduler=scheduler)
     for (result, path, made_from), outcome in zip(waiting, outcomes if waiting else (), strict=True):
         if not isinstance(outcome, Failure):
             journal.save(result, path, made_from, outcome)

@@ -2,6 +2,7 @@
 
 import os
 import pkgutil
+import signal
 import sys
 import warnings
 from collections import deque
@@ -27,6 +28,8 @@ def main(args: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a file name may hold any character
+    # Unwind on SIGTERM as on Ctrl-C, so that no scratch file or worker is left behind.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     status = run(sys.argv[1:] if args is None else args)
     try:
         sys.stdout.flush()

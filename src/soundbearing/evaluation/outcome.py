@@ -13,8 +13,7 @@ from soundbearing.datasets import Dataset, Example
 from soundbearing.errors import unknown_name
 from soundbearing.evaluation.metrics import METRICS, SHARES, Estimate, Summary, summarize
 from soundbearing.evaluation.scoring import Match, Score, Scorer
-from soundbearing.report.formats.native import _path_cell as path_cell
-from soundbearing.report.text import counted, print_table
+from soundbearing.report.text import counted, path_cell, print_table
 
 FORMAT_VERSION = 1
 MOST_LEVELS = 9  # a condition with more distinct values is cut into ranges

@@ -57,3 +57,8 @@ def elevation_text(elevation_deg: float | None) -> str:
 def counted(count: int, noun: str) -> str:
     """Such as "1 source" or "2 sources"."""
     return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def path_cell(path: str) -> str:
+    """The same path, spelled so that no spreadsheet takes it for a formula."""
+    return f"./{path}" if path.lstrip()[:1] in set("=+-@") else path

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +9,7 @@ from typer import Argument, Option
 
 from soundbearing.cli import options
 from soundbearing.errors import InputError
-from soundbearing.outputs import text_output
+from soundbearing.outputs import check_output
 from soundbearing.report.text import print_table, printable
 
 if TYPE_CHECKING:
@@ -42,8 +41,7 @@ def arrays(
         return
     array = options.load_array(name, channels=channels, unit=unit, rotate=rotate)
     if output and output.suffix.lower() == ".json":
-        with text_output(output, [name]) as file:
-            print(json.dumps(array.to_dict()), file=file)
+        array.save(check_output(output, [name]))
         output = None
     for picture in filter(None, [plot, output]):
         from soundbearing.report.array_plot import plot_array
@@ -83,6 +81,8 @@ def _show(array: MicArray, rotate: float) -> None:
     if device:
         print(f"Azimuth {rotate % 360:g} points {device.zero}.")
         print(f"The device records {device.channel_count} channels. Coordinates: {device.source}.")
+        if device.note:
+            print(device.note)
         if not device.checked:
             print("This preset is not checked on real audio: run `soundbearing check` on a recording.")
     if array.view.ambiguity:

@@ -47,7 +47,9 @@ def locate(
     With -o FOLDER, running the same command again skips the recordings that are finished.
     """
     from soundbearing.cli import locating
+    from soundbearing.parallel import check_jobs
 
+    check_jobs(jobs)
     microphones = options.load_array(array, channels=channels, unit=unit, rotate=rotate)
     settings = {"method": method, "model": model, "sources": sources, "target": target}
     request = locating.Request(

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from soundbearing.report.formats.base import Writer, angle_fields, rounded
-from soundbearing.report.text import azimuth_text, counted, elevation_text, print_table, printable
+from soundbearing.report.text import azimuth_text, counted, elevation_text, path_cell, print_table, printable
 
 if TYPE_CHECKING:
     from soundbearing.results import Detection, Source, Step
@@ -128,7 +128,7 @@ class CsvWriter(Writer):
         self._rows.writerow(["file"] * self.setup.several + DETECTION_FIELDS)
 
     def _write(self, step: Step) -> None:
-        lead = [_path_cell(self.name or "")] if self.setup.several else []
+        lead = [path_cell(self.name or "")] if self.setup.several else []
         self._rows.writerows([*lead, *detection_fields(found).values()] for found in step.detections)
 
 
@@ -143,8 +143,3 @@ class JsonLinesWriter(Writer):
                 moment = datetime.fromtimestamp(self.started_at + found.time_s, UTC)
                 fields["wall_time"] = moment.isoformat(timespec="milliseconds")
             self.file.write(json.dumps(fields) + "\n")
-
-
-def _path_cell(path: str) -> str:
-    """The same path, spelled so that no spreadsheet takes it for a formula."""
-    return f"./{path}" if path.lstrip()[:1] in set("=+-@") else path
