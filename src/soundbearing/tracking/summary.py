@@ -14,6 +14,8 @@ from soundbearing.tracking.tracker import GATE, Sighting
 SURE = 0.85  # a source that was once this confident is listed, however brief
 LIKELY = 0.5  # one that was this confident is listed if it also has MIN_SHARE of the strongest's weight
 MIN_SHARE = 0.25
+MIN_SURE_S = 0.25  # a track that was sure for this long, and for this share of the longest, is a source
+MIN_SURE_SHARE = 0.05
 AUDIBLE = 0.3  # marks the start and end of a source that has no track
 MOVING_SWEEP = math.radians(25)
 MOVING_HEARD_S = 1.0  # a briefer track is not taken to move
@@ -28,6 +30,7 @@ class _History:
     start_s: float
     end_s: float = 0.0
     heard_s: float = 0.0
+    sure_s: float = 0.0
     confidence: float = 0.0
     sums: Point = (0.0, 0.0, 0.0, 0.0)  # of the point and its length, each times the time heard
     path: dict[tuple[int, int, int], Point] = field(default_factory=dict)
@@ -81,6 +84,7 @@ class Summary:
             history = self._histories.get(track) or self._histories.setdefault(track, _History(time_s))
             history.end_s = time_s
             history.heard_s += tick_s
+            history.sure_s += tick_s * (confidence >= SURE)
             history.confidence = max(history.confidence, confidence)
             x, y, z = point
             terms = (x, y, z, math.hypot(x, y, z))
@@ -115,6 +119,7 @@ class Summary:
         else:
             likely = [candidate for candidate in ranked if candidate.confidence >= LIKELY]
             chosen = [c for c in likely if c.confidence >= SURE or c.weight >= MIN_SHARE * likely[0].weight]
+            chosen += self._overshadowed(chosen)
         self._attach_tracks(chosen)
         return [self._source(candidate, duration_s) for candidate in chosen]
 
@@ -168,6 +173,22 @@ class Summary:
             candidate.weight = max(candidate.weight, sum(peak.weight for peak in own))
             claimed += own[1:]
         return moving, claimed
+
+    def _overshadowed(self, chosen: list[_Candidate]) -> list[_Candidate]:
+        """Tracks that were often sure, but that stronger sources kept from making a peak of the sums."""
+        taken = {track for candidate in chosen for track in candidate.tracks}
+        histories = sorted(self._histories.items(), key=lambda item: -item[1].sure_s)
+        points = [candidate.point for candidate in chosen]
+        found = []
+        for track, history in histories:
+            if history.sure_s < max(MIN_SURE_S, MIN_SURE_SHARE * histories[0][1].sure_s):
+                break
+            point = _mean_point(history)
+            if track not in taken and all(math.dist(point, other) > MOVING_SWEEP for other in points):
+                span_s = (history.start_s, history.end_s)
+                found.append(_Candidate(point, history.heard_s, history.confidence, span_s, [track]))
+                points.append(point)
+        return found
 
     def _attach_tracks(self, chosen: list[_Candidate]) -> None:
         """Gives each track that has no source yet to the nearest one."""
