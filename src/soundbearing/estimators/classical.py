@@ -60,15 +60,13 @@ class Steering:
         phases = np.outer(frequencies, np.arange(-reach, reach + 1)) * (2 * np.pi / rate)
         self._to_lags = np.concatenate([np.cos(phases), -np.sin(phases)]).astype(np.float32)
         nearest = np.rint(delays)
-        self._rows = (nearest + reach + (2 * reach + 1) * np.arange(len(baselines))).astype(np.uint32)
+        self._rows = (nearest + reach - 1 + (2 * reach + 1) * np.arange(len(baselines))).astype(np.uint32)
         self._fractions = (delays - nearest).astype(np.float32)
 
     def __call__(self, cross: Floats) -> Floats:
         """(maps, points) sums of (maps, pairs, 2, bins) real and imaginary parts."""
         correlations = (cross.reshape(-1, len(self._to_lags)) @ self._to_lags).reshape(len(cross), -1)
-        sums = np.zeros((len(self._rows), len(cross)), np.float32)
-        kernels.read_lags(np.ascontiguousarray(correlations.T), self._rows, self._fractions, sums)
-        return np.ascontiguousarray(sums.T)
+        return kernels.read_lags(correlations, self._rows, self._fractions)
 
 
 def confidence_maps(values: Floats, presence: Floats, sharpness: Floats) -> Floats:

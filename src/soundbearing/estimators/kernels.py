@@ -6,6 +6,7 @@ from numba import njit
 from soundbearing.aliases import Complexes, Floats, Ints
 
 PHAT_FLOOR = 1e-7  # of a frame's highest power; weaker bins hold only leakage and rounding
+FEW_MAPS = 4
 
 compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
@@ -59,21 +60,45 @@ def _add_cross_spectra(parts: Floats, white: Floats, cross: Floats, powers: Floa
                 pair += 1
 
 
+def read_lags(correlations: Floats, rows: Ints, fractions: Floats) -> Floats:
+    """(maps, points) sums over pairs of (maps, lags) correlations, read at (points, pairs) lags.
+
+    Each lag is row + 1 + fraction, and is interpolated from the three values that start at `row`.
+    """
+    if len(correlations) < FEW_MAPS:
+        sums = np.empty((len(correlations), len(rows)), np.float32)
+        _read_lags_in_turn(correlations, rows, fractions, sums)
+        return sums
+    # Side by side, the maps fill vector registers.
+    padded = np.zeros((correlations.shape[1], -(-len(correlations) // 8) * 8), np.float32)
+    padded[:, : len(correlations)] = correlations.T
+    sums = np.zeros((len(rows), padded.shape[1]), np.float32)
+    _read_lags_together(padded, rows, fractions, sums)
+    return np.ascontiguousarray(sums.T[: len(correlations)])
+
+
 @compiled
-def read_lags(correlations: Floats, rows: Ints, fractions: Floats, sums: Floats) -> None:
-    """Adds to (points, maps) sums the (lags, maps) correlations at (points, pairs) fractional rows."""
-    half = np.float32(0.5)
+def _parabola(before: float, at: float, after: float, x: float) -> float:
+    return at + np.float32(0.5) * x * (after - before + x * (after + before - at - at))
+
+
+@compiled
+def _read_lags_in_turn(correlations: Floats, rows: Ints, fractions: Floats, sums: Floats) -> None:
+    for m in range(len(sums)):
+        before, at, after = correlations[m], correlations[m, 1:], correlations[m, 2:]
+        for point in range(len(rows)):
+            total = np.float32(0)
+            for pair in range(rows.shape[1]):
+                row = rows[point, pair]
+                total += _parabola(before[row], at[row], after[row], fractions[point, pair])
+            sums[m, point] = total
+
+
+@compiled
+def _read_lags_together(correlations: Floats, rows: Ints, fractions: Floats, sums: Floats) -> None:
+    before, at, after = correlations, correlations[1:], correlations[2:]
     for point in range(len(rows)):
         for pair in range(rows.shape[1]):
             row, x = rows[point, pair], fractions[point, pair]
-            before, at, after = (
-                half * x * (x - np.float32(1)),
-                np.float32(1) - x * x,
-                half * x * (x + np.float32(1)),
-            )
             for m in range(sums.shape[1]):
-                sums[point, m] += (
-                    before * correlations[row - 1, m]
-                    + at * correlations[row, m]
-                    + after * correlations[row + 1, m]
-                )
+                sums[point, m] += _parabola(before[row, m], at[row, m], after[row, m], x)
