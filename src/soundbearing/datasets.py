@@ -240,8 +240,10 @@ def _check_header(table: Table) -> None:
 
 
 def _example(table: Table, name: str, rows: list[Row], needs_azimuth: bool) -> Example:
-    path = table.path.parent / name
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on an overlong name)
+    # macOS and other systems spell accented names differently.
+    spellings = [name, unicodedata.normalize("NFC", name), unicodedata.normalize("NFD", name)]
+    path = next(filter(os.path.isfile, (table.path.parent / spelling for spelling in spellings)), None)
+    if path is None:
         raise table.error(
             rows[0],
             f"there is no file {name[:200]!r} in {table.path.parent}. "

@@ -78,6 +78,11 @@ def test_bad_labels_are_refused_with_their_line(load, text, message):
         load(text)
 
 
+def test_an_accented_name_is_found_in_either_spelling(load):
+    (load(CLEAN).folder / "cafe\u0301.wav").touch()
+    assert load("file,azimuth_deg\ncaf\u00e9.wav,5\n")[0].path.is_file()
+
+
 def test_a_mistyped_column_is_pointed_out(load):
     with pytest.warns(InputWarning, match="Did you mean elevation_deg"):
         load(CLEAN.replace("elevation", "elevaton"))

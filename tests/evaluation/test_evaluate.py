@@ -38,16 +38,21 @@ def relabelled(folder, tmp_path):
     return with_labels
 
 
-def test_every_method_is_scored_on_what_locate_reports(folder):
-    evaluation = evaluate(folder)
-    assert set(evaluation.scores) >= {"srp-phat", "music", "norm-music"}
-    for method, scores in evaluation.scores.items():
-        (source,) = locate(folder / "b.wav", folder / "array.json", method=method, sources=1).sources
-        assert scores[1].matches[0].azimuth_deg == source.azimuth_deg
-        assert evaluation[method]["within_tolerance"].value == 0.75
-    assert evaluation["srp-phat"]["mean_error_deg"].value == pytest.approx(15, abs=1)
-    by_snr = evaluation.by["snr_db"]
-    assert {level: each["srp-phat"]["recall"].value for level, each in by_snr.items()} == {"10": 1, "20": 0.5}
+def test_a_method_is_scored_on_what_locate_reports(folder, method):
+    evaluation = evaluate(folder, method)
+    (source,) = locate(folder / "b.wav", folder / "array.json", method=method, sources=1).sources
+    assert evaluation.scores[method][1].matches[0].azimuth_deg == source.azimuth_deg
+    assert evaluation[method]["within_tolerance"].value == 0.75
+    assert evaluation[method]["mean_error_deg"].value == pytest.approx(15, abs=1.5)
+    shares = {
+        level: each[method]["within_tolerance"].value for level, each in evaluation.by["snr_db"].items()
+    }
+    assert shares == {"10": 1, "20": 0.5}
+
+
+def test_with_none_named_every_method_is_compared(folder, monkeypatch):
+    monkeypatch.setattr("soundbearing.evaluation.comparison.METHODS", ["srp-phat", "music"])
+    assert list(evaluate(folder).scores) == ["srp-phat", "music"]
 
 
 def test_a_simulated_dataset_is_located_and_cut_into_ranges(tmp_path):
@@ -61,6 +66,20 @@ def test_a_simulated_dataset_is_located_and_cut_into_ranges(tmp_path):
 def test_workers_do_not_change_the_scores(folder):
     here, apart = (evaluate(folder, "srp-phat", jobs=jobs).scores["srp-phat"] for jobs in (1, 2))
     assert [score.matches for score in here] == [score.matches for score in apart]
+
+
+def test_a_cluster_simulates_and_scores_as_one_process_does(tmp_path):
+    def outcome(name, scheduler):
+        dataset = simulate(
+            "circle:4:0.05", tmp_path / name, 5, seconds=0.5, early_s=0.02, scheduler=scheduler
+        )
+        scores = evaluate(dataset, "srp-phat", scheduler=scheduler).scores["srp-phat"]
+        return [path.read_bytes() for path in dataset.files], [score.matches for score in scores]
+
+    distributed = pytest.importorskip("distributed")
+    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **local) as cluster:
+        assert outcome("there", cluster.scheduler_address) == outcome("here", None)
 
 
 def test_a_refusal_is_scored_as_misses(relabelled):

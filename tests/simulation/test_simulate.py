@@ -34,15 +34,6 @@ def test_workers_do_not_change_the_dataset(tmp_path):
     assert contents(tmp_path / "1") == contents(tmp_path / "2")
 
 
-def test_a_cluster_writes_the_same_dataset(tmp_path):
-    distributed = pytest.importorskip("distributed")
-    simulate("circle:4:0.05", tmp_path / "here", 5, **QUICK)
-    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0", "scheduler_port": 0}
-    with distributed.LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **local) as cluster:
-        simulate("circle:4:0.05", tmp_path / "there", 5, scheduler=cluster.scheduler_address, **QUICK)
-    assert contents(tmp_path / "here") == contents(tmp_path / "there")
-
-
 def test_an_unfinished_run_never_looks_like_a_dataset(tmp_path):
     def interrupt(_):
         with pytest.raises(InputError, match=r"has no labels\.csv"):  # what a killed run would leave
