@@ -32,7 +32,7 @@ def test_the_demo_finds_its_sources_and_saves_a_scene_that_locate_reads(tmp_path
     monkeypatch.chdir(tmp_path)
     assert run(["demo", "--audio", "scene.flac"]) == 0
     out = capsys.readouterr().out
-    for name in ("seated talker", "walking talker"):
+    for name in ("seated talker", "walking talker", "claps"):
         true, found = next(line for line in out.splitlines() if name in line).split()[-6:-4]
         assert azimuth_gap(float(true), float(found)) < 8
     assert (tmp_path / "soundbearing-demo.png").read_bytes().startswith(b"\x89PNG")

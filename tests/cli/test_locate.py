@@ -4,11 +4,14 @@ import json
 import socket
 import sys
 import tracemalloc
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import pytest
 import soundfile
-from recordings import QUICK, save, sound_from
+from recordings import QUICK, save, sound_from, start
 from scenes import RATE, azimuth_gap
 
 from soundbearing.cli import console
@@ -137,6 +140,20 @@ def test_connect_sends_what_the_odas_format_prints(capsys):
         assert locate("a.wav", "-f", "odas", "--connect", f"127.0.0.1:{viewer.getsockname()[1]}") == 0
         with viewer.accept()[0] as connection, connection.makefile() as received:
             assert received.read() == capsys.readouterr().out != ""
+
+
+def test_view_serves_the_page_after_the_table_until_stopped():
+    pytest.importorskip("uvicorn")
+    with start("locate", "a.wav", *QUICK, "--view", "--port", 0) as process:
+        try:
+            assert "1 source" in process.stdout.readline()
+            url = urlsplit(process.stderr.readline().split()[-1])
+            with closing(HTTPConnection(url.hostname, url.port)) as connection:
+                connection.request("GET", "/")
+                assert b'"a.wav"' in connection.getresponse().read()
+        finally:
+            process.terminate()
+        assert process.wait() == 0
 
 
 def test_a_slow_job_shows_a_bar_on_a_terminal(monkeypatch):

@@ -1,5 +1,6 @@
 """The `soundbearing` command: finds the subcommands, and turns faults into messages and exit statuses."""
 
+import gc
 import os
 import pkgutil
 import signal
@@ -20,6 +21,7 @@ from soundbearing.errors import InputError, InputWarning
 
 BAD_INPUT = 2
 INTERRUPTED = 130
+YOUNG_OBJECTS = 100_000  # between collections: imports make many objects and no garbage
 HELP_ORDER = ["demo", "locate", "listen", "extract", "arrays", "check", "calibrate", "simulate", "evaluate"]
 
 
@@ -28,6 +30,7 @@ def main(args: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a file name may hold any character
+    gc.set_threshold(YOUNG_OBJECTS)
     # Unwind on SIGTERM as on Ctrl-C, so that no scratch file or worker is left behind.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     status = run(sys.argv[1:] if args is None else args)
@@ -38,6 +41,7 @@ def main(args: Sequence[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.__stdout__.fileno() if sys.__stdout__ else 1)
         if not isinstance(error, BrokenPipeError) and status == 0:
             status = _report(error)
+    gc.freeze()  # spares the collections at exit a walk through every module
     sys.exit(status)
 
 

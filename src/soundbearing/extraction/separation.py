@@ -18,7 +18,7 @@ from soundbearing.geometry.directions import normalized, unit_vectors
 from soundbearing.results import Detection, Source, Step
 
 HOP_S, MAX_HOP = 0.064, 4096  # frames are two hops: long enough to hold a room's early reflections
-SEGMENT_S, MAX_SEGMENT = 5.0, 1 << 18  # one set of beams serves this long
+SEGMENT_S, MAX_SEGMENT = 5.0, 1 << 18  # one set of beams serves at most this long
 MAX_MICS = 8  # the cost grows with the square; a larger array lends its best-spread ones
 MAX_BEAMS = 6  # in one segment
 LEVEL_SPREAD = 100.0  # a microphone this many times off the median power is taken for broken
@@ -30,7 +30,7 @@ class Separator:
     def __init__(self, recording: Recording, array: MicArray, sound_speed: float) -> None:
         self._recording, self._array, self._sound_speed = recording, array, sound_speed
         self._hop = min(MAX_HOP, 16 * math.ceil(HOP_S * recording.sample_rate / 16))
-        count = max(1, round(recording.frames / min(MAX_SEGMENT, SEGMENT_S * recording.sample_rate)))
+        count = math.ceil(recording.frames / min(MAX_SEGMENT, SEGMENT_S * recording.sample_rate))
         self._segment = self._hop * math.ceil(recording.frames / count / self._hop)
         self._window = np.sin(np.pi * np.arange(2 * self._hop) / (2 * self._hop)).astype(np.float32)
         self._pulls: dict[int, dict[int, Floats]] = defaultdict(

@@ -74,9 +74,10 @@ def _draw_view(axes: Axes, array: MicArray, places: Floats, plane: tuple[int, in
     if array.view.shape != "solid" and array.view.gives_azimuth and np.linalg.norm(facing) > 0.5:
         _draw_arrow(axes, "front", 0.55 * reach * facing, COLOURS[2])
 
-    stacked = defaultdict(list)  # microphones that hide each other share a label
+    stacked: dict[Any, list[str]] = defaultdict(list)  # microphones that hide each other share a label
     for place, channel in zip(places[:, plane], _channels(array), strict=True):
-        stacked[tuple((place / reach * 50).round() * reach / 50)].append(str(channel))
+        near = (other for other in stacked if np.linalg.norm(place - other) < 0.04 * reach)
+        stacked[next(near, tuple(place))].append(str(channel))
     for place, channels in stacked.items():
         label = ",".join(channels if len(channels) <= 3 else [channels[0], "…"])
         badge = {"boxstyle": "round,pad=0.35,rounding_size=0.8" if "," in label else "circle", "color": INK}

@@ -29,15 +29,16 @@ def extract(
     """Write one audio file per source, steered at it."""
     from soundbearing.audio.reading import open_audio
     from soundbearing.extraction.api import extract_to_folder
-    from soundbearing.locator import Locator
     from soundbearing.report.formats.native import SOURCE_TITLES, source_cells
 
-    microphones = options.load_array(array, channels=channels, unit=unit, rotate=rotate)
     files = options.one_recording(audio, mono_files)
     recording = open_audio(files)
-    locator = Locator(
-        microphones,
-        method,
+    locator = options.build_locator(
+        array,
+        channels=channels,
+        unit=unit,
+        rotate=rotate,
+        method=method,
         model=model,
         sources=sources,
         target=target,
