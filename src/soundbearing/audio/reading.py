@@ -32,6 +32,8 @@ Audio = PathLike | Sequence[PathLike] | Floats
 _KINDS = "wav wave bwf rf64 w64 flac aif aiff aifc caf ogg oga opus mp3 au sph nist"
 AUDIO_SUFFIXES = frozenset(f".{kind}" for kind in _KINDS.split())
 BLOCK_FRAMES = 1 << 16
+FLAC_FRAMES = 4096  # the usual length of its coded blocks
+MAX_SKIPPED_FRAMES = 32 * FLAC_FRAMES
 PLAIN_SUBTYPES = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"}
 
 
@@ -140,13 +142,26 @@ class _File(Recording):
             _warn(f"{path} {problem}; the {self.duration_s:.2f} s that it holds are used.")
 
     def _decoded(self, size: int) -> Iterator[Floats]:
-        done = 0
-        with _opened(self._path) as (sound, _):
-            for block in _sound_blocks(sound, size):
-                done += len(block)
-                yield block
-            estimated = sound.format == "MP3"  # its stated length may be a guess
-        if 0 < done < self.frames and not estimated:
+        return _in_blocks_of(size, self._pieces(size))
+
+    def _pieces(self, size: int) -> Iterator[Floats]:
+        """What can be decoded. A damaged stretch of FLAC becomes silence, so that later times hold."""
+        done = lost = skipped = 0
+        while done + skipped < self.frames and skipped <= MAX_SKIPPED_FRAMES:
+            with _opened(self._path) as (sound, _):
+                for block in _sound_blocks(sound, size, done + skipped):
+                    if skipped:
+                        yield np.zeros((skipped, self.channels), np.float32)
+                    done, lost, skipped = done + skipped + len(block), lost + skipped, 0
+                    yield block
+                if sound.format == "MP3":  # its stated length may be a guess
+                    return
+                if sound.format != "FLAC":
+                    break
+            skipped += FLAC_FRAMES
+        if lost:
+            _warn(f"{self.name} is damaged; {lost / self.sample_rate:.2f} s of it are read as silence.")
+        if 0 < done < self.frames:
             _warn(
                 f"{self.name} is damaged or cut short; only the first {done / self.sample_rate:.2f} s "
                 f"of {self.duration_s:.2f} s are used."
@@ -234,10 +249,15 @@ def _decoder(file: BinaryIO) -> tuple["SoundFile", str | None]:
     return SoundFile(os.dup(file.fileno())), unfinished.problem if unfinished else None
 
 
-def _sound_blocks(sound: "SoundFile", size: int) -> Iterator[Floats]:
-    """Blocks up to the end, or up to the first damage."""
+def _sound_blocks(sound: "SoundFile", size: int, start: int = 0) -> Iterator[Floats]:
+    """Blocks from `start` up to the end, or up to the first damage."""
     from soundfile import LibsndfileError
 
+    try:
+        if start:
+            sound.seek(start)
+    except LibsndfileError:
+        return
     compressed = sound.format in ("FLAC", "OGG", "MP3")
     while True:
         if not compressed:  # NumPy scales 16-bit samples faster than the decoder does
@@ -253,6 +273,17 @@ def _sound_blocks(sound: "SoundFile", size: int) -> Iterator[Floats]:
         if not len(block):
             return
         yield block
+
+
+def _in_blocks_of(size: int, pieces: Iterator[Floats]) -> Iterator[Floats]:
+    rest = None
+    for piece in pieces:
+        rest = piece if rest is None or not len(rest) else np.concatenate([rest, piece])
+        while len(rest) >= size:
+            yield rest[:size]
+            rest = rest[size:]
+    if rest is not None and len(rest):
+        yield rest
 
 
 def _warn(message: str) -> None:

@@ -118,7 +118,7 @@ def diagnose(surveys: list[Survey], array: MicArray, sound_speed: float) -> tupl
 
     faults = merged_faults(surveys)
     kinds = {fault.kind for fault in faults}
-    if kinds == {"duplicated"} and all(part.noiseless for part in surveys) and len(array) > 3:
+    if kinds == {"duplicated"} and all(part.noiseless for part in surveys if part.faults) and len(array) > 3:
         verdict = geometry_without()  # in a simulation, microphones equally far from the source are alike
         if verdict.confirmed and all(len(fault.channels) < len(array) for fault in faults):
             return [], verdict

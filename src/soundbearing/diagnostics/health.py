@@ -27,7 +27,7 @@ class Symptom(NamedTuple):
 class Examination(NamedTuple):
     symptoms: list[Symptom]
     judged: set[Kind]  # the kinds of fault that this window was able to show
-    noiseless: bool = False  # every pair is fully coherent, as only in a simulation
+    noiseless: bool = False  # it has copies, and all spectra are alike, as only in a simulation
 
 
 def examine_levels(signals: Floats, power: Floats) -> Examination:
@@ -62,7 +62,12 @@ def examine_kinship(
     if np.count_nonzero(power) < 2:
         return Examination([], set())
     copies = _copies(signals)
-    lags, kinship, polarity, coherence = _correlations(signals, sample_rate, pairs)
+    length = fft.next_fast_len(signals.shape[1], real=True)
+    bins = band_bins(length, sample_rate)
+    spectra = fft.rfft(signals * _taper(signals.shape[1]), length)[:, bins]
+    magnitude = np.abs(spectra)
+    spectra /= magnitude + 1e-5 * magnitude.max(axis=1, keepdims=True) + np.float32(1e-30)
+    lags, kinship, polarity = _correlations(spectra, bins, length / sample_rate, pairs)
     is_copy = np.array([any({a, b} <= set(group) for group in copies) for a, b in pairs])
     kinship[is_copy] = np.nan
     symptoms = [Symptom("duplicated", group) for group in copies]
@@ -84,7 +89,8 @@ def examine_kinship(
     if (signed := related & (polarity != 0)).any():
         judged.add("inverted")
         symptoms += _inverted(pairs[signed], polarity[signed], len(signals))
-    return Examination(symptoms, judged, noiseless=bool(coherence.min() > 0.97))
+    noiseless = bool(copies) and np.sum(np.ptp(magnitude, axis=0)) < 0.01 * np.sum(magnitude[0])
+    return Examination(symptoms, judged, bool(noiseless))
 
 
 def _copies(signals: Floats) -> list[tuple[int, ...]]:
@@ -95,16 +101,14 @@ def _copies(signals: Floats) -> list[tuple[int, ...]]:
     return sorted({tuple(np.flatnonzero(row).tolist()) for row in alike if row.sum() > 1})
 
 
-def _correlations(signals: Floats, sample_rate: float, pairs: Ints) -> tuple[Floats, Floats, Floats, Floats]:
-    """Each pair's lag, kinship, polarity (1, -1, or 0 if unclear) and peak (0 to 1), over all lags."""
-    samples = signals.shape[1]
-    length = fft.next_fast_len(samples, real=True)
-    bins = band_bins(length, sample_rate)
+def _taper(samples: int) -> Floats:
+    """Fades both ends, or the cut itself would be a click that all channels share."""
     edge = np.minimum(np.arange(samples), np.arange(samples)[::-1]) / (0.1 * samples)
-    taper = np.sin(np.pi / 2 * np.minimum(edge, 1)) ** 2  # or the cut itself would be a shared click
-    spectra = fft.rfft(signals * taper.astype(np.float32), length)[:, bins]
-    magnitude = np.abs(spectra)
-    spectra /= magnitude + 1e-5 * magnitude.max(axis=1, keepdims=True) + np.float32(1e-30)
+    return (np.sin(np.pi / 2 * np.minimum(edge, 1)) ** 2).astype(np.float32)
+
+
+def _correlations(spectra: Floats, bins: slice, window_s: float, pairs: Ints) -> Floats:
+    """(3, pairs) from whitened (mics, bins) spectra: lag, kinship and polarity (1, -1, or 0 if unclear)."""
     size = fft.next_fast_len(4 * bins.stop, real=True)
     padded = np.zeros(size // 2 + 1, np.complex64)
     rows = []
@@ -116,10 +120,8 @@ def _correlations(signals: Floats, sample_rate: float, pairs: Ints) -> tuple[Flo
         lag = ((highest if up >= down else lowest) / size + 0.5) % 1 - 0.5
         spread = np.sqrt(2 * np.vdot(padded, padded).real) + 1e-9
         polarity = np.sign(up - down) * (min(up, down) < CLEAR_POLARITY * max(up, down))
-        peak = max(up, down) / (2 * np.abs(padded).sum() + 1e-9)
-        rows.append((lag * length / sample_rate, max(up, down) / spread, polarity, peak))
-    lags, kinship, polarities, peaks = np.array(rows).T
-    return lags, kinship, polarities, peaks
+        rows.append((lag * window_s, max(up, down) / spread, polarity))
+    return np.array(rows).T
 
 
 def _late(pairs: Ints, lags: Floats, mics: int, limit_s: float) -> Iterator[Symptom]:
