@@ -23,6 +23,7 @@ def read(folder, text, **options):
         "\ufeffsep=;\r\nFile;Azimuth (deg);;\r\n;;\r\na.wav;12,5;;\r\nb.wav;N/A\r\n",
         'Takes, "hall\n\nAzimuth \u00b0\t FILE \n12.5\u00b0\ta.wav\n\tb.wav',
         '"file","azimuth_deg","note"\n"a.wav", "12,5","two\nlines"\nb.wav,,5" woofer',
+        "file;azimuth_deg\n;deg\na.wav;12,5 deg\nb.wav\nTotal;12,5",
         "# file azimuth_deg\na.wav   1.25e1\n# c.wav 3\nb.wav -",
         "file,azimuth_deg\na.wav,12.5\nfile,azimuth_deg\nb.wav,",
     ],

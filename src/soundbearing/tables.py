@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 
 from soundbearing.aliases import PathLike
@@ -19,6 +19,9 @@ BLANKS = frozenset(["", "-", "na", "n/a", "#n/a", "nan", "none", "null"])
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d{1,3})?", re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}(?P<group>[., '])\d{3}((?P=group)\d{3})*([.,]\d+)?", re.ASCII)
+_ERROR_CELL = re.compile(r"#+(\w+(/0)?[!?]|N/A|#)")  # such as #DIV/0!
+_UNITS = frozenset(["m", "cm", "mm", "in", "s", "ms", "deg", "degrees", "rad", "db"])
+_SUMMARIES = frozenset(["total", "totals", "sum", "mean", "average", "centroid"])
 _SIGNS = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": " ", "\u202f": " ", "\u2019": "'"})
 
 
@@ -33,7 +36,7 @@ _Layout = tuple[str, list[str], list[Row]]  # delimiter, header cells, the rows 
 
 @dataclass(frozen=True)
 class Table:
-    """A table without its title, comments and empty rows.
+    """A table without its title, comments, empty rows and totals.
 
     Attributes:
         header: the column names as identifiers ("Azimuth (deg)" is "azimuth_deg"); empty if there are none.
@@ -64,6 +67,8 @@ class Table:
             return None
         name = column if isinstance(column, str) else f"column {column + 1}"
         digits = _digits(cell)
+        if isinstance(column, str) and "_" in column:  # "1.5 m" under distance_m
+            digits = digits.removesuffix(column.rpartition("_")[2]).rstrip()
         if grouped := _GROUPED.fullmatch(digits):
             if not _NUMBER.fullmatch(digits):
                 digits = digits.replace(grouped["group"], "")
@@ -130,8 +135,14 @@ def read_table(
         delimiter, heading, rows = layout or _from_first_numbers(text)
     except csv.Error as error:
         raise InputError(f"Cannot read {path} as a table: {error}. Look for an unclosed quote.") from error
-    header = names(heading)
     rows = [row for row in rows if row.cells != heading]  # files joined end to end repeat it
+    if heading and rows and delimiter != " " and _is_unit_row(rows[0]):
+        heading = [
+            _with_unit(name, unit) for name, unit in zip_longest(heading, rows.pop(0).cells, fillvalue="")
+        ]
+    if rows and _identifier(rows[-1].cells[0]) in _SUMMARIES:
+        rows.pop()
+    header = names(heading)
     # A row that starts with # is a comment, unless that is how the rows or their files are named
     if not all(map(_is_comment, rows)):
         rows = [row for row in rows if not _is_comment(row) or _names_a_file(path.parent, row.cells[0])]
@@ -227,8 +238,17 @@ def _digits(cell: str) -> str:
     return (cell if cell.isascii() else cell.translate(_SIGNS).removesuffix("\u00b0").strip()).lower()
 
 
+def _is_unit_row(row: Row) -> bool:
+    units = [_identifier(cell) for cell in row.cells if cell not in ("", "-")]
+    return _UNITS.issuperset(units)
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return name if _identifier(name).endswith(f"_{_identifier(unit)}") else f"{name} {unit}"
+
+
 def _is_comment(row: Row) -> bool:
-    return row.cells[0].startswith("#")
+    return row.cells[0].startswith("#") and not _ERROR_CELL.fullmatch(row.cells[0])
 
 
 def _names_a_file(folder: Path, cell: str) -> bool:

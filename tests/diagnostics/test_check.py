@@ -86,6 +86,12 @@ def test_diffuse_noise_and_a_noiseless_simulation_are_no_faults():
     assert not faults(plane_wave(noise(), RING, 0), RING)
 
 
+def test_a_strong_echo_is_not_a_late_channel():
+    samples = plane_wave(noise(2), line(2), 60)
+    samples[:, 1] += 1.05 * np.roll(samples[:, 1], 60)
+    assert "late" not in dict(kinds(with_hiss(samples), line(2)))
+
+
 def test_a_source_inside_a_large_array_is_no_fault():
     positions = ring(6, 1.0)
     ranges = np.linalg.norm(positions - [0.3, 0.2, 0.1], axis=1)

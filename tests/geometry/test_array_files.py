@@ -53,6 +53,7 @@ def load(folder, name, text, **options):
         ("a.csv", "Z,Y,X\n0,0.01,0.03\n0,0.025,-0.02\n0,-0.04,0"),
         ("a.csv", "name,X (mm),Y (mm),gain\nleft,30,10,1\nback,-20,25,1\nright,0,-40,1"),
         ("a.csv", "Mic;x in cm;y in cm\nM2;-2;2,5\nM3;0;-4\nM1;3;1"),
+        ("a.csv", "name,x,y\n,[mm],[mm]\na,30,10\nb,-20,25\nc,0,-40\nTotal,10,-5"),
         ("a.csv", ",x,y\n0,0.03,0.01\n1,-0.02,0.025\n2,0,-0.04"),
         ("a.csv", "channel,x,y\n3,0,-0.04\n1,0.03,0.01\n2,-0.02,0.025"),
         ("a.csv", "1,0.03,0.01\n2,-0.02,0.025\n3,0,-0.04"),
@@ -70,6 +71,7 @@ def load(folder, name, text, **options):
         ),
         ("a.json", json.dumps({"positions": [dict(zip("xyz", row, strict=True)) for row in TRIANGLE]})),
         ("a.cfg", ODAS),
+        ("a.cfg", ODAS.upper()),
         ("a.xml", ACOULAR),
         ("a.xml", HARK),
     ],
@@ -83,6 +85,7 @@ def test_every_spelling_gives_the_same_positions(tmp_path, name, text):
     [
         ("a.csv", "", "no coordinates"),
         ("a.csv", CSV.replace("0.025", "0.O25"), "line 3: y is '0.O25'"),
+        ("a.csv", CSV.replace("-0.02", "#DIV/0!"), "line 3: x is '#DIV/0!'"),
         ("a.csv", CSV.replace("0.025", ""), "line 3: y is missing"),
         ("a.csv", CSV.replace(".", ","), "semicolons"),
         ("a.csv", "0,03,0,01\n0,02,0,025\n0,01,0,04", "semicolons"),

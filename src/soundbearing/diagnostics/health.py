@@ -15,6 +15,7 @@ RELATED, UNRELATED, CLEARLY_RELATED = 8.0, 6.5, 11.0
 DEAD_POWER = 1e-3  # of the typical channel's
 COPY_ERROR = 1e-5  # unexplained share of a copy's power
 CLIPPED_SHARE = 1e-3
+RIVAL_PEAK = 0.6  # a channel is not late if a lag within the limit reaches this share of the best
 CLEAR_POLARITY = 0.75  # the most that the opposite peak may reach, of the main one
 
 
@@ -56,9 +57,9 @@ def _clipped_share(signal: Floats) -> float:
 
 
 def examine_kinship(
-    signals: Floats, power: Floats, sample_rate: float, pairs: Ints, crossing_s: float
+    signals: Floats, power: Floats, sample_rate: float, pairs: Ints, gaps_s: Floats
 ) -> Examination:
-    """The tests that compare channels. `crossing_s` is the time that sound takes to cross the array."""
+    """The tests that compare channels. `gaps_s` is (mics, mics): the time that sound takes between them."""
     if np.count_nonzero(power) < 2:
         return Examination([], set())
     copies = _copies(signals)
@@ -67,7 +68,8 @@ def examine_kinship(
     spectra = fft.rfft(signals * _taper(signals.shape[1]), length)[:, bins]
     magnitude = np.abs(spectra)
     spectra /= magnitude + 1e-5 * magnitude.max(axis=1, keepdims=True) + np.float32(1e-30)
-    lags, kinship, polarity = _correlations(spectra, bins, length / sample_rate, pairs)
+    limit_s = 2 * gaps_s.max() + 2.5e-4  # a lag within it may be the geometry's doing
+    lags, kinship, polarity = _correlations(spectra, bins, length / sample_rate, pairs, limit_s)
     is_copy = np.array([any({a, b} <= set(group) for group in copies) for a, b in pairs])
     kinship[is_copy] = np.nan
     symptoms = [Symptom("duplicated", group) for group in copies]
@@ -77,15 +79,18 @@ def examine_kinship(
     best = np.fmax.reduce(table, axis=1)
     strays = (best < UNRELATED) & (power > 0)
     faint = power < DEAD_POWER * np.median(power[power >= np.median(power)])
-    rest = kinship[(best >= UNRELATED)[pairs].all(axis=1) & ~is_copy]
-    clear = len(rest) > 0 and np.median(rest) >= CLEARLY_RELATED
-    for mic in np.flatnonzero(strays & (faint | clear)):
-        symptoms.append(Symptom("dead" if faint[mic] else "noise", (int(mic),)))
-    if clear:
+    rest = (best >= UNRELATED)[pairs].all(axis=1) & ~is_copy
+    clarity = np.median(kinship[rest]) / CLEARLY_RELATED if rest.any() else 0
+    for mic in np.flatnonzero(strays):
+        # A microphone far from the others shares less with them than they do with each other
+        remoteness = np.sort(gaps_s[mic])[1] / np.median(gaps_s[tuple(pairs[rest].T)]) if rest.any() else 1
+        if faint[mic] or clarity >= max(1, remoteness):
+            symptoms.append(Symptom("dead" if faint[mic] else "noise", (int(mic),)))
+    if clarity >= 1:
         judged.add("noise")
     if (related := kinship >= RELATED).any():
         judged.add("late")
-        symptoms += _late(pairs[related], lags[related], len(signals), 2 * crossing_s + 2.5e-4)
+        symptoms += _late(pairs[related], lags[related], len(signals), limit_s)
     if (signed := related & (polarity != 0)).any():
         judged.add("inverted")
         symptoms += _inverted(pairs[signed], polarity[signed], len(signals))
@@ -107,10 +112,11 @@ def _taper(samples: int) -> Floats:
     return (np.sin(np.pi / 2 * np.minimum(edge, 1)) ** 2).astype(np.float32)
 
 
-def _correlations(spectra: Floats, bins: slice, window_s: float, pairs: Ints) -> Floats:
-    """(3, pairs) from whitened (mics, bins) spectra: lag, kinship and polarity (1, -1, or 0 if unclear)."""
+def _correlations(spectra: Floats, bins: slice, window_s: float, pairs: Ints, limit_s: float) -> Floats:
+    """(3, pairs) from whitened (mics, bins) spectra: lag (0 if in the limit), kinship, polarity (or 0)."""
     size = fft.next_fast_len(4 * bins.stop, real=True)
     padded = np.zeros(size // 2 + 1, np.complex64)
+    near = np.arange(-int(limit_s / window_s * size), int(limit_s / window_s * size) + 1) % size
     rows = []
     for a, b in pairs:
         padded[bins] = spectra[a] * spectra[b].conj()
@@ -118,6 +124,8 @@ def _correlations(spectra: Floats, bins: slice, window_s: float, pairs: Ints) ->
         highest, lowest = correlation.argmax(), correlation.argmin()
         up, down = float(correlation[highest]), -float(correlation[lowest])
         lag = ((highest if up >= down else lowest) / size + 0.5) % 1 - 0.5
+        if np.abs(correlation[near]).max() > RIVAL_PEAK * max(up, down):  # an echo, or a period of a tone
+            lag = 0.0
         spread = np.sqrt(2 * np.vdot(padded, padded).real) + 1e-9
         polarity = np.sign(up - down) * (min(up, down) < CLEAR_POLARITY * max(up, down))
         rows.append((lag * window_s, max(up, down) / spread, polarity))

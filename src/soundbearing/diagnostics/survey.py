@@ -13,6 +13,7 @@ from soundbearing.diagnostics.delays import PairLags, microphone_pairs, pair_lag
 from soundbearing.diagnostics.findings import Fault, Kind, named
 from soundbearing.diagnostics.health import Examination, Symptom, examine_kinship, examine_levels
 from soundbearing.geometry.array import MicArray
+from soundbearing.geometry.directions import distances
 
 WINDOW_S = 1.0
 MIN_WINDOW_S = 0.1
@@ -51,6 +52,7 @@ def survey(recording: Recording, array: MicArray, sound_speed: float, windows: i
         array.aperture / sound_speed,
         microphone_pairs(len(array)),
     )
+    gaps_s = distances(array.positions, array.positions) / sound_speed
     size = round(max(WINDOW_S, 25 * crossing_s) * rate)
     stride = max(1, round(recording.frames / size / windows))
     tally, lags, energy, duration_s = _Tally(), [], np.zeros(len(array)), 0.0
@@ -67,7 +69,7 @@ def survey(recording: Recording, array: MicArray, sound_speed: float, windows: i
         if loudest and (is_last or (index + 1) % stride == 0):
             signals, power, start_s = loudest
             signals = signals / np.sqrt(power + 1e-60).clip(1e-30).astype(np.float32)[:, None]
-            tally.add(examine_kinship(signals, power, rate, pairs, crossing_s), start_s, stride)
+            tally.add(examine_kinship(signals, power, rate, pairs, gaps_s), start_s, stride)
             found = pair_lags(signals, rate, pairs, crossing_s, start_s)
             lags.append(found._replace(power=found.power * np.median(power)))
             loudest = None

@@ -87,7 +87,7 @@ def _read_odas(text: str, path: Path) -> dict[str, Any]:
             f"{path} uses @include, which is not followed. Paste the included text in its place."
         )
     try:
-        config = libconf.loads(text, filename=path.name)
+        config = libconf.loads(text.lower(), filename=path.name)
     except (RuntimeError, ValueError) as error:
         raise InputError(
             f"Cannot read {path} as an ODAS configuration: {error}. Correct that place."
@@ -98,7 +98,7 @@ def _read_odas(text: str, path: Path) -> dict[str, Any]:
         inputs = [
             int(str(number)) for number in config.get("mapping", {}).get("map", range(1, len(mics) + 1))
         ]
-        count = int(config.get("raw", {}).get("nChannels", max(inputs)))
+        count = int(config.get("raw", {}).get("nchannels", max(inputs)))
     except (LookupError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(
             f"{path} is not a complete ODAS configuration. It needs general.mics, each with "
