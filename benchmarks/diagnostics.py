@@ -7,13 +7,16 @@ responses, and are skipped. Faults are injected into single files, the hardest c
 """
 
 import sys
+import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
+import soundfile
 
 from soundbearing import InputError, MicArray
+from soundbearing.audio.reading import open_audio
 from soundbearing.datasets import Dataset
 from soundbearing.diagnostics.calibration import calibrate
 from soundbearing.diagnostics.checking import check
@@ -137,6 +140,22 @@ def measure_calibration(dataset, rng):
         )
 
 
+def measure_long_file(dataset):
+    samples, rate = dataset[0].read()
+    print(f"\n| Ten minutes of 16-bit WAV, {samples.shape[1]} channels | CPU seconds |\n|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "long.wav")
+        soundfile.write(path, np.resize(samples, (600 * rate, samples.shape[1])), rate)
+        for name, job in [
+            ("soundfile.blocks", lambda: sum(map(len, soundfile.blocks(path, 1 << 16, dtype="float32")))),
+            ("Recording.blocks", lambda: sum(map(len, open_audio(path).blocks()))),
+            ("check", lambda: check(path, dataset.array)),
+        ]:
+            start = time.process_time()
+            job()
+            print(f"| `{name}` | {time.process_time() - start:.2f} |")
+
+
 def main(folder):
     tables = [path for path in sorted(Path(folder).rglob("labels.csv")) if "rooms" not in path.parts]
     if not tables:
@@ -152,6 +171,7 @@ def main(folder):
     print("|---|---|---|---|---|---|---|")
     for dataset in datasets:
         measure_calibration(dataset, rng)
+    measure_long_file(datasets[0])
 
 
 if __name__ == "__main__":

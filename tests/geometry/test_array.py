@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from soundbearing import InputError, MicArray
+from soundbearing import InputError, InputWarning, MicArray
 from soundbearing.geometry.specs import preset_names
 
 SQUARE = np.array([[0.03, 0], [0, 0.03], [-0.03, 0], [0, -0.03]])
@@ -85,6 +85,11 @@ def test_bad_arrays_are_refused(positions, options, message):
 def test_bad_names_are_refused(spec, message):
     with pytest.raises(InputError, match=message):
         MicArray.load(spec)
+
+
+def test_a_tiny_array_in_centimetres_is_not_taken_for_metres_in_silence():
+    with pytest.warns(InputWarning, match="--unit"):
+        MicArray.load("line:2:2")
 
 
 def test_a_preset_keeps_its_unit():

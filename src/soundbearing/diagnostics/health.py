@@ -48,7 +48,7 @@ def _clipped_share(signal: Floats) -> float:
     for side in (signal, -signal):
         peak = side.max()
         near = side[side > 0.9 * peak]
-        top = np.count_nonzero(near > 0.999 * peak)
+        top = int(np.count_nonzero(near > 0.999 * peak))
         piled += top if top >= 4 and top > 0.2 * (len(near) - top) else 0
     # A quiet signal of a few quantization steps piles up too, and so does a tone that repeats exactly
     return (

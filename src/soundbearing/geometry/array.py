@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import numbers
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from soundbearing.aliases import Floats, PathLike
-from soundbearing.errors import InputError
+from soundbearing.errors import InputError, InputWarning
 from soundbearing.geometry.device import Device
 from soundbearing.geometry.directions import distances, normalized
 from soundbearing.geometry.specs import MAX_MICS, read_spec
@@ -22,6 +23,7 @@ from soundbearing.outputs import replacing
 
 MAX_APERTURE = 30.0  # metres
 MAX_APERTURE_WITHOUT_UNIT = 2.5  # anything larger was probably typed in cm or mm
+DOUBTFUL_APERTURE = 1.01  # a very small array typed in cm or inches lands between this and that
 MIN_SPACING = 0.001  # metres
 
 
@@ -76,6 +78,7 @@ class MicArray:
         rotate_deg: float = 0.0,
     ) -> MicArray:
         """An array from a preset name, `circle:MICS:RADIUS`, `line:MICS:SPACING`, a file or another array."""
+        fields: dict[str, Any]
         if isinstance(spec, MicArray):
             fields = spec.to_dict() | {"unit": "m", "name": spec.name, "device": spec.device}
         else:
@@ -86,9 +89,16 @@ class MicArray:
         if channels is not None:
             fields |= {"channels": channels, "device": None}
         try:
-            return cls(**{"unit": unit} | fields, rotate_deg=rotate_deg)
+            array = cls(**fields | {"unit": unit or stated}, rotate_deg=rotate_deg)
         except InputError as error:
             raise InputError(f"{spec}: {error}") from error
+        if not (unit or stated) and array.aperture > DOUBTFUL_APERTURE:
+            message = (
+                f"{spec} is read as metres, which makes it {array.aperture:.3g} m across. "
+                "If the coordinates are in cm or inches, say so with --unit; --unit m confirms metres."
+            )
+            warnings.warn(message, InputWarning, stacklevel=2)
+        return array
 
     def save(self, path: PathLike) -> None:
         """Write this array as a JSON file that `load` reads."""
@@ -107,7 +117,7 @@ class MicArray:
             fields["channels"] = list(self.channels)
         if self.view.shape != "solid":
             fields["facing"] = (self.view.facing.round(9) + 0).tolist()
-        if self.aperture > MAX_APERTURE_WITHOUT_UNIT:
+        if self.aperture > DOUBTFUL_APERTURE:
             fields["unit"] = "m"
         return fields
 
