@@ -75,6 +75,14 @@ def test_a_line_stays_a_line_and_faces_its_sources(tmp_path):
     assert_allclose(result.array.view.facing, [0, -1, 0], atol=0.01)
 
 
+def test_a_pair_and_a_vertical_line_are_recovered(tmp_path):
+    pair, mast = line(2, 0.1)[::-1], line(4)[:, ::-1]
+    assert_recovers(calibrate(record(tmp_path, pair, [(30,), (100,), (150,)]), "line:2:0.08"), pair)
+    assert_recovers(
+        calibrate(record(tmp_path, mast, [(0, 50), (0, -20)]), MicArray(mast[[1, 0, 2, 3]])), mast
+    )
+
+
 def test_a_solid_array_is_recovered_with_or_without_elevations(tmp_path):
     true = ball(7)
     assert_recovers(calibrate(record(tmp_path, true, UP_AND_DOWN), MicArray(true[::-1, [2, 0, 1]])), true)

@@ -88,8 +88,9 @@ class MicArray:
             raise InputError(f"The array {spec} is given in {stated}, not {unit}. Leave out --unit.")
         if channels is not None:
             fields |= {"channels": channels, "device": None}
+        fields["unit"] = unit or stated
         try:
-            array = cls(**fields | {"unit": unit or stated}, rotate_deg=rotate_deg)
+            array = cls(**fields, rotate_deg=rotate_deg)
         except InputError as error:
             raise InputError(f"{spec}: {error}") from error
         if not (unit or stated) and array.aperture > DOUBTFUL_APERTURE:
