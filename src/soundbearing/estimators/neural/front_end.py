@@ -1,7 +1,5 @@
 """From spectra to the network's inputs. Training and locating both use this."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from soundbearing.aliases import Complexes, Floats
@@ -29,14 +27,6 @@ _OFFSETS, _SCALES = np.array(list(FEATURE_SCALING.values()), np.float32).T[:, :,
 _BAND_OF_BIN = np.repeat(BAND_OF_BLOCK, BLOCK)
 
 
-class Evidence(NamedTuple):
-    """What the network hears. Points are padded as in `Layout.steering`."""
-
-    features: Floats  # (FEATURES, ticks * frames, bins), independent of direction and of overall level
-    votes: Floats  # (ticks, bins, frames, points), each bin's von Mises vote, at most 1
-    agreement: Floats  # (BANDS, ticks, points), the plain steered response, near 0 for noise
-
-
 class FrontEnd:
     """The running statistics of one stream."""
 
@@ -49,8 +39,14 @@ class FrontEnd:
         self._cross = np.zeros((mics * (mics - 1) // 2, 2, BINS), np.float32)
         self._buffer = np.empty(0, np.float32)
 
-    def hear(self, spectra: Complexes) -> Evidence:
-        """The evidence in (ticks, frames, mics, bins) spectra. The next call overwrites its votes."""
+    def inputs(self, spectra: Complexes, tick_s: float) -> dict[str, Floats]:
+        """The network's inputs for (ticks, frames, mics, bins) spectra. The next call overwrites the votes.
+
+        Beside the layout's tables they are, with points padded as in `Layout.steering`:
+            features: (FEATURES, ticks * frames, bins), independent of direction and of overall level.
+            votes: (ticks, bins, frames, points), each bin's von Mises vote, at most 1.
+            agreement: (BANDS, ticks, points), the plain steered response.
+        """
         ticks, frames, mics, _ = spectra.shape
         layout, count = self.layout, ticks * frames
         points = layout.steering.shape[-1]
@@ -76,11 +72,19 @@ class FrontEnd:
             phasors, features[8] * np.float32(mics), onsets, layout.steering, layout.concentration,
             _BAND_OF_BIN, len(layout.grid), votes, agreement, features[9:],
         )  # fmt: skip
-        agreement *= (mics / np.sqrt(np.bincount(_BAND_OF_BIN) * frames * 64, dtype=np.float32))[
+        agreement *= (mics / (frames * np.sqrt(8 * np.bincount(_BAND_OF_BIN), dtype=np.float32)))[
             :, None, None
         ]
 
         np.log(np.maximum(features, np.float32(1e-12), out=features), out=features)
         features += _OFFSETS
         features *= _SCALES
-        return Evidence(features.clip(-FEATURE_LIMIT, FEATURE_LIMIT, out=features), votes, agreement)
+        return {
+            "features": features.clip(-FEATURE_LIMIT, FEATURE_LIMIT, out=features),
+            "votes": votes,
+            "agreement": agreement,
+            "bin_traits": layout.bin_traits,
+            "point_traits": layout.point_traits,
+            "spreads": layout.spreads,
+            "tick_s": np.array([tick_s], np.float32),
+        }

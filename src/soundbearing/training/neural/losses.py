@@ -1,0 +1,76 @@
+"""What the network's maps should be, and how far they are from it."""
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+
+from soundbearing.aliases import Floats
+from soundbearing.estimators.neural.layout import bump_width
+from soundbearing.training.neural.clips import TICK_S, Clip
+from soundbearing.training.neural.network import MAPS
+
+RIGHT_WITHIN = 0.25  # of a grid point from the truth; about 14 degrees
+REMEMBERED_S, FORGOTTEN_S = 2.0, 4.0  # a recent map fades between these times after a source's last sound
+MAP_WEIGHTS = (1.0, 1.0, 0.5, 1.0)
+LEAST_PEAK_LOGIT = -4.5  # lower peaks are not judged
+
+
+class Truth(NamedTuple):
+    bumps: Floats  # (MAPS, ticks, points)
+    present: Floats  # (MAPS, sources, ticks), from 0 to 1
+    near: Floats  # (sources, ticks, points): 1 where a peak would be right
+    neighbours: Floats  # (neighbours, points)
+    weights: Floats  # (MAPS, 1, 1); 0 for a map whose truth is unknown
+    bump_mass: float
+
+
+def truth_of(clip: Clip) -> Truth:
+    grid = clip.layout.grid
+    sources, ticks = clip.sounding.shape
+    last_heard = np.maximum.accumulate(np.where(clip.sounding, np.arange(ticks), -1000), axis=1)
+    age_s = (np.arange(ticks) - last_heard) * TICK_S
+    now = age_s < 1.5 * TICK_S  # held for one tick, which bridges the gaps between syllables
+    recent = np.interp(age_s, [REMEMBERED_S, FORGOTTEN_S], [1, 0])
+    is_speech = (np.zeros(sources) if clip.is_speech is None else clip.is_speech)[:, None]
+    present = np.array([now, recent, now * is_speech, recent * is_speech], np.float32)
+    points = grid.view.points(clip.directions[np.arange(sources)[:, None], last_heard.clip(0)])
+    squares = np.sum(points**2, axis=-1, keepdims=True) + np.sum(grid.points**2, axis=1) - 2 * points @ grid.points.T
+    width = bump_width(grid)
+    shapes = np.exp(-np.minimum(squares.astype(np.float32) / np.float32(2 * width**2), 30))
+    weights = np.array(MAP_WEIGHTS, np.float32) * np.float32([1, 1, *[clip.is_speech is not None] * 2])
+    return Truth(
+        (present[..., None] * shapes).max(axis=1, initial=0),
+        present,
+        (squares < RIGHT_WITHIN**2).astype(np.float32),
+        np.ascontiguousarray(grid.neighbours[:, :6].T),
+        weights[:, None, None],
+        (np.sqrt(2 * np.pi) * width / grid.spacing) ** grid.dimensions,
+    )
+
+
+def map_losses(logits: Tensor, truth: Truth) -> dict[str, Tensor]:
+    """The losses of (2 MAPS, ticks, points) logits, per tick, and the counts that give precision and recall."""
+    bumps, trust = logits.split(MAPS)
+    ticks = bumps.shape[1]
+    shape = cross_entropy(bumps, truth.bumps, truth.weights, reduction="sum") / (truth.bump_mass * ticks)
+    with torch.no_grad():
+        maps, rows, cells = torch.nonzero(bumps > LEAST_PEAK_LOGIT, as_tuple=True)
+        heights = bumps[maps, rows, cells]
+        top = heights >= bumps[maps, rows, truth.neighbours[:, cells]].amax(0)
+        maps, rows, cells, heights = maps[top], rows[top], cells[top], heights[top]
+        # Only the highest peak near each source is right
+        right = torch.zeros_like(heights)
+        for near, present in zip(truth.near, truth.present.transpose(0, 1), strict=True):
+            rivals = torch.where(near[rows, cells] > 0, heights, -torch.inf)
+            slots = maps * ticks + rows
+            best = heights.new_full((MAPS * ticks,), LEAST_PEAK_LOGIT).scatter_reduce(0, slots, rivals, "amax")
+            right = torch.maximum(right, (rivals == best[slots]) * present[maps, rows])
+    confidence = trust[maps, rows, cells] + heights
+    calibration = cross_entropy(confidence, right, truth.weights[maps, 0, 0], reduction="sum") / ticks
+    said = (confidence > 0).float()
+    counts = torch.zeros(MAPS, 2, device=logits.device).index_add_(0, maps, torch.stack([said * right, said], 1))
+    wanted = truth.present.sum((1, 2))
+    return {"shape": shape, "calibration": calibration, "right": 2 * counts[:, 0], "listed": counts[:, 1] + wanted}

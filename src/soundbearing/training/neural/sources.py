@@ -1,0 +1,52 @@
+"""The dry sounds that the any-array model learns from, varied so that it learns kinds and not files."""
+
+from functools import cache
+
+import numpy as np
+from numpy.random import Generator
+from scipy import fft
+
+from soundbearing.aliases import Floats
+from soundbearing.simulation.noise import unit_power
+from soundbearing.simulation.sounds import SYNTHETIC, SoundPool
+
+RATE = 16_000
+SHARES = {"speech": 0.53, "voice": 0.02, "sounds": 0.21, "noise": 0.1, "claps": 0.06, "tone": 0.04, "sweeps": 0.04}
+SPEEDS = {"speech": (0.88, 1.14), "sounds": (0.65, 1.6)}
+KNOTS_HZ = np.array([0, 150, 300, 600, 1100, 2000, 3200, 4800, 6400, 8000])
+
+
+class Sounds:
+    """Draws from recorded speech and sounds where there are any, and from synthetic ones."""
+
+    def __init__(self, speech: SoundPool | None, sounds: SoundPool | None) -> None:
+        self._pools = {"speech": speech, "sounds": sounds}
+
+    def draw(self, rng: Generator, length: int) -> tuple[Floats, bool]:
+        """(length,) float32 of unit power that can be looped, and whether it is speech."""
+        kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
+        is_speech = kind in ("speech", "voice")
+        if pool := self._pools.get(kind):
+            low, high = SPEEDS[kind]
+            speed = low * (high / low) ** rng.random() if rng.random() < 0.7 else 1.0
+            dry = pool.draw(rng, fft.next_fast_len(int(length * speed), real=True))
+            if not is_speech and rng.random() < 0.25:
+                dry = dry[::-1]
+        else:
+            stand_in = "voice" if is_speech else str(rng.choice(["noise", "claps", "tone", "sweeps"]))
+            dry = SYNTHETIC[kind if kind in SYNTHETIC else stand_in](rng, length, RATE)
+        spectrum = fft.rfft(dry)[: length // 2 + 1]  # read at another length, it plays at another speed
+        spectrum *= random_curve(rng, length // 2 + 1, rng.uniform(0, 5), rng.normal(0, 6))[: len(spectrum)]
+        return unit_power(fft.irfft(spectrum, length)), is_speech
+
+
+def random_curve(rng: Generator, bins: int, ripple_db: float, tilt_db: float) -> Floats:
+    """(bins,) float32 smooth gains from 0 to 8 kHz, which change by `tilt_db` from end to end."""
+    decibels = rng.normal(0, ripple_db, len(KNOTS_HZ)) + tilt_db * np.linspace(-0.3, 0.7, len(KNOTS_HZ))
+    return np.exp((decibels * np.log(10) / 20).astype(np.float32) @ _knot_shares(bins))
+
+
+@cache
+def _knot_shares(bins: int) -> Floats:
+    frequencies = np.linspace(0, RATE / 2, bins)
+    return np.array([np.interp(frequencies, KNOTS_HZ, one) for one in np.eye(len(KNOTS_HZ))], np.float32)
