@@ -1,1 +1,5 @@
 """The pretrained any-array model."""
+
+from soundbearing.estimators.neural.estimator import NeuralEstimator
+
+__all__ = ["NeuralEstimator"]

@@ -20,6 +20,7 @@ BANDS = int(BAND_OF_BLOCK[-1]) + 1
 BIN_TRAITS = 8
 POINT_TRAITS = 3
 SPREADS = 3
+PEAK_NEIGHBOURS = 6  # a peak is higher than this many nearest points
 
 COARSEST_SPACING = {"line": 0.075, "flat": 0.125, "solid": 0.17}
 FINEST_SPACING = {"line": 0.025, "flat": 0.05, "solid": 0.1}

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from soundbearing.aliases import Floats
-from soundbearing.estimators.neural.layout import bump_width
+from soundbearing.estimators.neural.layout import PEAK_NEIGHBOURS, bump_width
 from soundbearing.training.neural.clips import TICK_S, Clip
 from soundbearing.training.neural.network import MAPS
 
@@ -45,7 +45,7 @@ def truth_of(clip: Clip) -> Truth:
         (present[..., None] * shapes).max(axis=1, initial=0),
         present,
         (squares < RIGHT_WITHIN**2).astype(np.float32),
-        np.ascontiguousarray(grid.neighbours[:, :6].T),
+        np.ascontiguousarray(grid.neighbours[:, :PEAK_NEIGHBOURS].T),
         weights[:, None, None],
         (np.sqrt(2 * np.pi) * width / grid.spacing) ** grid.dimensions,
     )

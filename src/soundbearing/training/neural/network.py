@@ -32,7 +32,7 @@ def fresh_state(points: int, clips: int = 1) -> dict[str, Tensor]:
         "listener": torch.zeros(2, clips, FRAME_WIDTH),
         "pooled": torch.zeros(len(MEMORIES_S), POOLED, 1, points),
         "kept": torch.zeros(len(MEMORIES_S), KEPT_WIDTH, 1, points),
-        "freshness": torch.ones(1),
+        "age": torch.zeros(1),
     }
 
 
@@ -128,7 +128,7 @@ class Reader(nn.Module):
         pooled = self._pooled(weights, inputs["votes"], inputs["agreement"])[..., :points]
         remembered = decays @ pooled + carried * state["pooled"]
         evidence, levels = _contrasts(torch.cat([pooled[None], remembered]))
-        freshness = carried[-1, 0] * state["freshness"]
+        freshness = carried[-1, 0] * (1 - state["age"])
         array = inputs["bin_traits"].mean(1).expand(ticks, -1)
         lately = heard.reshape(ticks, -1, FRAME_WIDTH).mean(1)
         bias, context = self.context(torch.cat([lately, array, levels, freshness], 1)).split(
@@ -143,7 +143,7 @@ class Reader(nn.Module):
         logits = _mixed(self.logits, hidden) + self.logits.bias[:, None, None]
         # The floors keep fading memories from turning subnormal, which is slow
         after = {"pooled": remembered[:, :, -1:] + 1e-12, "kept": kept[:, :, -1:] + 1e-12}
-        return logits, after | {"freshness": freshness[-1].clamp(min=1e-12)}
+        return logits, after | {"age": 1 - freshness[-1]}
 
     def _pooled(self, weights: Tensor, votes: Tensor, agreement: Tensor) -> Tensor:
         """(POOLED, ticks, points): each band's weighted votes, then its plain agreement."""

@@ -1,0 +1,100 @@
+"""Runs the any-array network with ONNX Runtime."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from soundbearing.aliases import Complexes, Floats, Ints
+from soundbearing.errors import InputError
+from soundbearing.estimators.base import Maps, Search, spread_subset
+from soundbearing.estimators.model_file import ModelFile, read_model
+from soundbearing.estimators.neural.front_end import FrontEnd
+from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS, Layout
+
+WEIGHTS = Path(__file__).with_name("any-array.onnx")
+MAX_MICS = 16  # a larger array is heard through this many, well spread
+VOTES_AT_ONCE = 2_500_000  # few enough to stay in the processor's cache
+LEAST_BAND_HZ = 100.0
+
+
+@dataclass
+class _State:
+    front_end: FrontEnd
+    memory: dict[str, Floats]
+    tick_s: float
+
+
+class NeuralEstimator:
+    """The shipped model, or one that `train neural` made."""
+
+    framing = FRAMING
+
+    def __init__(self, search: Search, model: ModelFile | None = None) -> None:
+        self._model = model or _shipped_model()
+        self.mics = spread_subset(search.positions, MAX_MICS)
+        positions = search.positions[self.mics]
+        self._layout = Layout(positions - positions.mean(0), search.view, search.sound_speed)
+        self.grid = self._layout.grid
+        self._passed = None if search.band is None else _passed_bins(search.band)
+        self._maps = [2, 3] if search.target == "speech" else [0, 1]
+        self._around = np.c_[np.arange(len(self.grid)), self.grid.neighbours[:, :PEAK_NEIGHBOURS]]
+        session = self._model.session
+        remembered = [output.name.removeprefix("next_") for output in session.get_outputs()[1:]]
+        shapes = {port.name: port.shape for port in session.get_inputs()}
+        self._memory_shapes = {
+            name: [len(self.grid) if size == "points" else size for size in shapes[name]] for name in remembered
+        }
+
+    def start(self, tick_s: float) -> _State:
+        memory = {name: np.zeros(shape, np.float32) for name, shape in self._memory_shapes.items()}
+        return _State(FrontEnd(self._layout), memory, tick_s)
+
+    def step(self, spectra: Complexes, state: _State) -> Maps:
+        if self._passed is not None:
+            spectra = spectra * self._passed
+        at_once = max(1, VOTES_AT_ONCE // (spectra.shape[1] * BINS * len(self.grid)))
+        parts = []
+        for first in range(0, len(spectra), at_once):
+            inputs = state.front_end.inputs(spectra[first : first + at_once], state.tick_s)
+            logits, *memory = self._model.run(**inputs, **state.memory)
+            state.memory = dict(zip(state.memory, memory, strict=True))
+            parts.append(logits.reshape(2, -1, *logits.shape[1:])[:, self._maps])
+        bumps, trust = np.concatenate(parts, axis=2)
+        return Maps(*_confidences(bumps, trust, self._around))
+
+
+def _confidences(bumps: Floats, trust: Floats, around: Ints) -> Floats:
+    """Maps shaped like the (..., points) `bumps`, with each bump as high as the confidence at its top.
+
+    `around` is (points, n): each point and its neighbours.
+    """
+    shape, points = bumps.shape, len(around)
+    bumps, trust = bumps.reshape(-1, points), trust.ravel()
+    uphill = around[np.arange(points), bumps[:, around].argmax(axis=2)]
+    tops = (uphill + points * np.arange(len(bumps))[:, None]).ravel()
+    while not np.array_equal(further := tops[tops], tops):
+        tops = further
+    heights = _sigmoid(bumps.ravel())
+    return (heights * (_sigmoid(bumps.ravel() + trust) / heights)[tops]).reshape(shape)
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.maximum(logits, -30)))
+
+
+def _passed_bins(band: tuple[float, float]) -> Floats:
+    frequencies = FRAMING.frequencies
+    if min(band[1], frequencies[-1]) - max(band[0], frequencies[0]) < LEAST_BAND_HZ:
+        raise InputError(
+            f"The neural method hears {frequencies[0]:g} to {frequencies[-1]:g} Hz, and needs at least "
+            f"{LEAST_BAND_HZ:g} Hz of that, which the band {band[0]:g} to {band[1]:g} Hz lacks. "
+            "Widen --band, or use --method srp-phat."
+        )
+    return ((frequencies >= band[0]) & (frequencies <= band[1])).astype(np.float32)
+
+
+@cache
+def _shipped_model() -> ModelFile:
+    return read_model(WEIGHTS)
