@@ -10,7 +10,7 @@ from soundbearing.aliases import Complexes, Floats, Ints
 from soundbearing.errors import InputError
 from soundbearing.estimators.base import Maps, Search, spread_subset
 from soundbearing.estimators.model_file import ModelFile, read_model
-from soundbearing.estimators.neural.front_end import FrontEnd
+from soundbearing.estimators.neural.front_end import FrontEnd, kept_frames
 from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS, Layout
 
 WEIGHTS = Path(__file__).with_name("any-array.onnx")
@@ -54,7 +54,7 @@ class NeuralEstimator:
     def step(self, spectra: Complexes, state: _State) -> Maps:
         if self._passed is not None:
             spectra = spectra * self._passed
-        at_once = max(1, VOTES_AT_ONCE // (spectra.shape[1] * BINS * len(self.grid)))
+        at_once = max(1, VOTES_AT_ONCE // (kept_frames(spectra.shape[1]) * BINS * len(self.grid)))
         parts = []
         for first in range(0, len(spectra), at_once):
             inputs = state.front_end.inputs(spectra[first : first + at_once], state.tick_s)

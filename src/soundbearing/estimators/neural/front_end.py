@@ -25,6 +25,7 @@ FEATURES = len(FEATURE_SCALING)
 FEATURE_LIMIT = 4.0
 _OFFSETS, _SCALES = np.array(list(FEATURE_SCALING.values()), np.float32).T[:, :, None, None]
 _BAND_OF_BIN = np.repeat(BAND_OF_BLOCK, BLOCK)
+_AGREEMENT_SCALES = 1 / np.sqrt(8 * np.bincount(_BAND_OF_BIN), dtype=np.float32)[:, None, None]
 
 
 class FrontEnd:
@@ -38,43 +39,38 @@ class FrontEnd:
         self._previous = np.zeros((2, mics, BINS), np.float32)
         self._cross = np.zeros((mics * (mics - 1) // 2, 2, BINS), np.float32)
         self._buffer = np.empty(0, np.float32)
+        points = len(layout.grid)
+        self._shares = (np.arange(layout.steering.shape[-1]) < points) / np.float32(points)
 
     def inputs(self, spectra: Complexes, tick_s: float) -> dict[str, Floats]:
         """The network's inputs for (ticks, frames, mics, bins) spectra. The next call overwrites the votes.
 
-        Beside the layout's tables they are, with points padded as in `Layout.steering`:
+        Beside the layout's tables they are, for the kept frames and with points padded:
             features: (FEATURES, ticks * frames, bins), independent of direction and of overall level.
             votes: (ticks, bins, frames, points), each bin's von Mises vote, at most 1.
             agreement: (BANDS, ticks, points), the plain steered response.
         """
-        ticks, frames, mics, _ = spectra.shape
-        layout, count = self.layout, ticks * frames
-        points = layout.steering.shape[-1]
-        phasors = np.zeros((count, 2, layout.steering.shape[2], BINS), np.float32)
-        power = np.empty((count, BINS), np.float32)
-        kernels.split_phase(
-            np.ascontiguousarray(spectra).view(np.float32).reshape(count, mics, -1), phasors, power
+        ticks, all_frames, mics, _ = spectra.shape
+        layout, frames = self.layout, kept_frames(all_frames)
+        _, _, padded_mics, points = layout.steering.shape
+        phasors = np.empty((ticks * frames, 2, padded_mics, BINS), np.float32)
+        features = np.empty((FEATURES, ticks * frames, BINS), np.float32)
+        kernels.pick_onsets(
+            *self._describe(spectra),
+            phasors.reshape(ticks, frames, -1, BINS),
+            features.reshape(FEATURES, ticks, frames, BINS),
         )
 
-        features = np.empty((FEATURES, count, BINS), np.float32)
-        kernels.compare_power(power, np.log(power), self._frames_heard, self._levels, features[:4])
-        kernels.compare_phase(
-            phasors, layout.precision, self._frames_heard, self._previous, self._cross, features[4:9]
-        )
-        self._frames_heard += count
-
-        if self._buffer.size < count * BINS * points:
-            self._buffer = np.empty(count * BINS * points, np.float32)
-        votes = self._buffer[: count * BINS * points].reshape(ticks, BINS, frames, points)
+        if self._buffer.size < (size := ticks * frames * BINS * points):
+            self._buffer = np.empty(size, np.float32)
+        votes = self._buffer[:size].reshape(ticks, BINS, frames, points)
         agreement = np.zeros((BANDS, ticks, points), np.float32)
-        onsets = features[1] / (features[1] + np.float32(2))
+        norms, onsets = features[8] * np.float32(mics), features[1] / (features[1] + np.float32(2))
         kernels.vote(
-            phasors, features[8] * np.float32(mics), onsets, layout.steering, layout.concentration,
-            _BAND_OF_BIN, len(layout.grid), votes, agreement, features[9:],
+            phasors, norms, onsets, layout.steering, layout.concentration, _BAND_OF_BIN, self._shares,
+            votes, agreement, features[9:],
         )  # fmt: skip
-        agreement *= (mics / (frames * np.sqrt(8 * np.bincount(_BAND_OF_BIN), dtype=np.float32)))[
-            :, None, None
-        ]
+        agreement *= _AGREEMENT_SCALES * np.float32(mics / frames)
 
         np.log(np.maximum(features, np.float32(1e-12), out=features), out=features)
         features += _OFFSETS
@@ -88,3 +84,21 @@ class FrontEnd:
             "spreads": layout.spreads,
             "tick_s": np.array([tick_s], np.float32),
         }
+
+    def _describe(self, spectra: Complexes) -> tuple[Floats, Floats]:
+        """(ticks, frames, 2 * mics, bins) phasors, and the (9, ticks, frames, bins) ratios that need no votes."""
+        ticks, frames, mics, _ = spectra.shape
+        count, heard = ticks * frames, self._frames_heard
+        phasors = np.zeros((count, 2, self.layout.steering.shape[2], BINS), np.float32)
+        power, ratios = np.empty((count, BINS), np.float32), np.empty((9, count, BINS), np.float32)
+        interleaved = np.ascontiguousarray(spectra).view(np.float32).reshape(count, mics, -1)
+        kernels.split_phase(interleaved, phasors, power)
+        kernels.compare_power(power, np.log(power), heard, self._levels, ratios[:4])
+        kernels.compare_phase(phasors, self.layout.precision, heard, self._previous, self._cross, ratios[4:])
+        self._frames_heard += count
+        return phasors.reshape(ticks, frames, -1, BINS), ratios.reshape(-1, ticks, frames, BINS)
+
+
+def kept_frames(frames: int) -> int:
+    """How many of a tick's frames vote: one of each two."""
+    return (frames + 1) // 2

@@ -114,6 +114,30 @@ def compare_phase(
 
 
 @compiled
+def pick_onsets(phasors: Floats, ratios: Floats, picked_phasors: Floats, picked_ratios: Floats) -> None:
+    """Of each two frames in a tick, keep for each bin the one whose power rose more: it has less echo.
+
+    `ratios` is (n, ticks, frames, bins) and `picked_ratios` (n or more, ticks, kept frames, bins).
+    `phasors` is (ticks, frames, 2 * mics, bins), and `picked_phasors` likewise.
+    """
+    count, ticks, frames, bins = ratios.shape
+    for tick in range(ticks):
+        for kept in range(picked_ratios.shape[2]):
+            first, second = 2 * kept, min(2 * kept + 1, frames - 1)
+            rise, next_rise = ratios[1, tick, first], ratios[1, tick, second]
+            for row in range(count + phasors.shape[2]):
+                if row < count:
+                    pair, picked = ratios[row, tick], picked_ratios[row, tick, kept]
+                    one, other = pair[first], pair[second]
+                else:
+                    picked = picked_phasors[tick, kept, row - count]
+                    one, other = phasors[tick, first, row - count], phasors[tick, second, row - count]
+                for k in range(bins):
+                    a, b = one[k], other[k]
+                    picked[k] = a if rise[k] >= next_rise[k] else b
+
+
+@compiled
 def vote(
     phasors: Floats,
     norms: Floats,
@@ -121,7 +145,7 @@ def vote(
     steering: Floats,
     concentration: Floats,
     band_of_bin: Ints,
-    real_points: int,
+    shares: Floats,
     votes: Floats,
     agreement: Floats,
     ratios: Floats,
@@ -130,53 +154,53 @@ def vote(
 
     A bin's agreement r with a direction runs from 0 to 1 once divided by its whitened `norms`.
     Its vote is exp(concentration * (r - best r)), by the limit (1 + x / 8) ** 8.
+    `shares` is each point's share of the grid, which is 0 for padding.
     """
     ticks, bins, frames, points = votes.shape
-    real, imag = np.empty(points, np.float32), np.empty(points, np.float32)
+    real, imag = np.zeros(points, np.float32), np.zeros(points, np.float32)
     consensus = np.empty((frames, points), np.float32)
     for tick in range(ticks):
         consensus.fill(1e-6)
         for k in range(bins):
-            plain = agreement[band_of_bin[k], tick]
+            band = band_of_bin[k]
             for frame in range(frames):
                 at = tick * frames + frame
-                for m in range(0, steering.shape[2], 4):
-                    cos, sin = steering[k, 0], steering[k, 1]
-                    x, y = phasors[at, 0], phasors[at, 1]
-                    x0, x1, x2, x3 = x[m, k], x[m + 1, k], x[m + 2, k], x[m + 3, k]
-                    y0, y1, y2, y3 = y[m, k], y[m + 1, k], y[m + 2, k], y[m + 3, k]
-                    keep = f32(m > 0)
+                for m in range(0, steering.shape[2], 4):  # four at once, to keep the sums in registers
+                    x0, y0 = phasors[at, 0, m, k], phasors[at, 1, m, k]
+                    x1, y1 = phasors[at, 0, m + 1, k], phasors[at, 1, m + 1, k]
+                    x2, y2 = phasors[at, 0, m + 2, k], phasors[at, 1, m + 2, k]
+                    x3, y3 = phasors[at, 0, m + 3, k], phasors[at, 1, m + 3, k]
                     for p in range(points):
-                        c0, c1, c2, c3 = cos[m, p], cos[m + 1, p], cos[m + 2, p], cos[m + 3, p]
-                        s0, s1, s2, s3 = sin[m, p], sin[m + 1, p], sin[m + 2, p], sin[m + 3, p]
-                        a = c0 * x0 + c1 * x1 + c2 * x2 + c3 * x3 - s0 * y0 - s1 * y1 - s2 * y2 - s3 * y3
-                        b = c0 * y0 + c1 * y1 + c2 * y2 + c3 * y3 + s0 * x0 + s1 * x1 + s2 * x2 + s3 * x3
-                        real[p] = a + real[p] if keep else a
-                        imag[p] = b + imag[p] if keep else b
+                        c0, s0 = steering[k, 0, m, p], steering[k, 1, m, p]
+                        c1, s1 = steering[k, 0, m + 1, p], steering[k, 1, m + 1, p]
+                        c2, s2 = steering[k, 0, m + 2, p], steering[k, 1, m + 2, p]
+                        c3, s3 = steering[k, 0, m + 3, p], steering[k, 1, m + 3, p]
+                        real[p] += c0 * x0 + c1 * x1 + c2 * x2 + c3 * x3 - s0 * y0 - s1 * y1 - s2 * y2 - s3 * y3
+                        imag[p] += c0 * y0 + c1 * y1 + c2 * y2 + c3 * y3 + s0 * x0 + s1 * x1 + s2 * x2 + s3 * x3
                 scale, best = f32(1) / norms[at, k], f32(0)
                 for p in range(points):
                     r = (real[p] * real[p] + imag[p] * imag[p]) * scale
-                    real[p] = r
-                    plain[p] += r
+                    real[p], imag[p] = r, 0
+                    agreement[band, tick, p] += r
                     best = max(best, r)
                 slope, weight, heard = concentration[k] / f32(8), onsets[at, k], f32(best > 1e-4)
-                ballot, shared = votes[tick, k, frame], consensus[frame]
                 for p in range(points):
                     v = max(f32(1) + slope * (real[p] - best), f32(0.1))
                     v *= v
                     v *= v
                     v *= v * heard
-                    ballot[p] = v
-                    shared[p] += weight * v
+                    votes[tick, k, frame, p], real[p] = v, 0
+                    consensus[frame, p] += weight * v
                 ratios[0, at, k] = f32(1.003) - best
         for frame in range(frames):
-            shared, mean = consensus[frame], f32(0)
-            for p in range(real_points):
-                mean += shared[p] / f32(real_points)
+            mean = f32(0)
+            for p in range(points):
+                consensus[frame, p] *= shares[p]
+                mean += consensus[frame, p]
             for k in range(bins):
-                ballot, total, agreed = votes[tick, k, frame], f32(1e-3), f32(1e-3) * mean
-                for p in range(real_points):
-                    total += ballot[p]
-                    agreed += ballot[p] * shared[p]
-                ratios[1, tick * frames + frame, k] = total / f32(real_points)
+                total, agreed = f32(5e-6), f32(5e-6) * mean
+                for p in range(points):
+                    total += votes[tick, k, frame, p] * shares[p]
+                    agreed += votes[tick, k, frame, p] * consensus[frame, p]
+                ratios[1, tick * frames + frame, k] = total
                 ratios[2, tick * frames + frame, k] = agreed / (total * mean)

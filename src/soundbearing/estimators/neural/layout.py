@@ -27,7 +27,7 @@ FINEST_SPACING = {"line": 0.025, "flat": 0.05, "solid": 0.1}
 COMPACT_SPREAD_S = 0.085 / SOUND_SPEED  # larger arrays get finer grids
 UNCORRELATED_SHARE = 0.2  # of the background that the whitening assumes
 CONCENTRATION_RANGE = (4.0, 80.0)
-LANES, MIC_GROUP = 16, 4  # the voting loop wants multiples of these
+LANES, MIC_GROUP = 32, 4  # the voting loop wants multiples of these
 
 
 class Layout:

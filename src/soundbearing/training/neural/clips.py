@@ -11,15 +11,18 @@ from soundbearing.aliases import Complexes, Floats
 from soundbearing.estimators.neural.layout import BINS, FRAMING, Layout
 from soundbearing.geometry.array import MicArray
 from soundbearing.geometry.directions import SOUND_SPEED
+from soundbearing.simulation.noise import coloured_noise, random_spectra, unit_power
 from soundbearing.simulation.rooms import room_responses
-from soundbearing.training.neural.arrays import random_array
+from soundbearing.training.neural.arrays import log_uniform, random_array
 from soundbearing.training.neural.sources import RATE, Sounds, random_curve
 from soundbearing.training.neural.venues import EARLY_TAPS, WALL_MARGIN, Venue, random_venue
 
 FRAMES, HOP, TICK_S = 8, 200, 0.1  # frames in a tick; samples in a hop
 SHORT, LONG = 20, 58  # ticks
 LOOP = {SHORT: 36_864, LONG: 98_304}  # a clip is cut from a loop, so its room is already ringing
-COUNT_SHARES = [0.08, 0.27, 0.38, 0.2, 0.07]  # of 0 to 4 sources
+COUNT_SHARES = {SHORT: [0.08, 0.27, 0.38, 0.2, 0.07], LONG: [0.16, 0.33, 0.28, 0.17, 0.06]}  # of 0 to 4 sources
+MOVING_SHARE = {SHORT: 0.08, LONG: 0.22}
+SPEECHLESS_SHARE = 0.12  # of clips, beside those that have no speech by chance
 DIRECT_DELAY = 42  # samples, in a venue's responses
 STRIDE = 2048  # samples between the places of a moving source
 SOUNDING_SHARE = 0.04  # of its mean energy, for a source to sound in a tick
@@ -32,7 +35,7 @@ class Clip:
     spectra: (ticks, frames, mics, bins).
     directions: (sources, ticks, 3). sounding: (sources, ticks), boolean.
     is_speech: (sources,), or None if unknown.
-    shares: (2, ticks * frames, bins) of each bin's power that is direct speech and other direct sound, if known.
+    shares: (2, kept frames, bins) of each bin's power that is direct speech and other direct sound, if known.
     """
 
     layout: Layout
@@ -62,16 +65,16 @@ class Simulator:
     def clip(self, rng: Generator, ticks: int) -> Clip:
         number = int(rng.integers(self._arrays))
         venue, length = self._venue(number, int(rng.integers(self._venues_each))), LOOP[ticks]
-        count = min(int(rng.choice(len(COUNT_SHARES), p=COUNT_SHARES)), len(venue.places))
+        count = min(int(rng.choice(5, p=COUNT_SHARES[ticks])), len(venue.places))
         spread_db = 5 if rng.random() < 0.85 else 12
         mixture = np.zeros((len(venue.mics), length // 2 + 1), np.complex64)
         dry, places = np.zeros((count, length), np.float32), np.zeros((count, ticks, 3))
-        is_speech = np.zeros(count, bool)
+        is_speech, speechless = np.zeros(count, bool), rng.random() < SPEECHLESS_SHARE
         for source, place in enumerate(rng.choice(len(venue.places), count, replace=False)):
-            sound, is_speech[source] = self._sounds.draw(rng, length)
+            sound, is_speech[source] = self._sounds.draw(rng, length, speechless=speechless)
             gate = _random_gate(rng, sound, 0.25 if ticks == SHORT else 0.6)
             sound *= gate
-            if rng.random() < (0.04 if ticks == SHORT else 0.2):
+            if rng.random() < MOVING_SHARE[ticks]:
                 wet, places[source] = _moving(rng, venue, place, sound, ticks)
             else:
                 wet = fft.rfft(venue.responses[place].astype(np.float32), length) * fft.rfft(sound)
@@ -95,7 +98,7 @@ class Simulator:
             venue.directions(places),
             _sounding(direct * (passed > 0), shares, ticks),
             is_speech,
-            np.minimum([shares[is_speech].sum(0), shares[~is_speech].sum(0)], 1),
+            np.minimum([shares[is_speech].sum(0), shares[~is_speech].sum(0)], 1).reshape(2, -1, 2, BINS).max(2),
         )
 
 
@@ -148,7 +151,7 @@ def _moving(rng: Generator, venue: Venue, place: int, sound: Floats, ticks: int)
 
 
 def _noise(rng: Generator, venue: Venue, length: int, sources: int) -> Floats:
-    """(mics, length): the venue's background, sensor noise and, at times, hum in the wiring."""
+    """(mics, length): the venue's background, sensor noise and, at times, noise in the wiring."""
     snr_db = rng.uniform(-4, 27) if rng.random() < 0.85 else rng.uniform(27, 90)
     if sources and rng.random() < 0.02:
         return np.zeros((1, 1), np.float32)
@@ -159,16 +162,26 @@ def _noise(rng: Generator, venue: Venue, length: int, sources: int) -> Floats:
     table = _hiss(int(rng.integers(3)) if rng.random() < 0.3 else 0)
     for row, start in zip(noise, rng.permutation(mics) * 4001 + rng.integers(100_000), strict=True):
         row += np.float32(np.sqrt(sensor_share) * np.exp(rng.normal(0, 0.15))) * table[start : start + length]
-    if rng.random() < 0.03:
-        phase = np.arange(length, dtype=np.float32) * np.float32(2 * np.pi * rng.choice([50, 60]) / RATE)
-        noise += rng.uniform(1, 15) * sum(np.sin(k * phase) / k for k in range(1, int(rng.integers(6, 25))))
+    if rng.random() < (0.03 if sources else 0.2):
+        noise += _hum(rng, length)
+    if rng.random() < 0.03 and mics > 2:  # a converter's own noise, the same on every channel
+        shape = random_curve(rng, length // 2 + 1, 5, rng.uniform(0, 40))
+        noise += rng.uniform(0.2, 1) * unit_power(fft.irfft(random_spectra(rng, shape.shape) * shape))
     return noise * np.float32(10 ** (-snr_db / 20) * np.sqrt(max(sources, 1)))
+
+
+def _hum(rng: Generator, length: int) -> Floats:
+    """(length,) harmonics of the mains."""
+    mains = rng.choice([50, 60])
+    period = np.arange(RATE // 10) * 2 * np.pi * mains / RATE
+    numbers = np.arange(1, rng.integers(6, 40), rng.choice([1, 1, 2]))[:, None]
+    phases = rng.uniform(0, 2 * np.pi, numbers.shape) * (rng.random() < 0.6)
+    wave = np.sum(np.sin(numbers * period + phases) / numbers ** rng.uniform(0.6, 1.5), axis=0)
+    return np.resize((log_uniform(rng, 1, 40) * wave).astype(np.float32), length)
 
 
 @cache
 def _hiss(slope: int) -> Floats:
-    from soundbearing.simulation.noise import coloured_noise
-
     return coloured_noise(1, 2**18 + 2**15, np.random.default_rng(slope), slope=slope)[:, 0]
 
 

@@ -20,8 +20,8 @@ from soundbearing.training.neural.optimizer import OrthogonalAdam
 from soundbearing.training.neural.sources import Sounds
 from soundbearing.training.recipe import Export, Request
 
-CLIPS = {SHORT: 8, LONG: 3}  # in a batch
-LONG_SHARE = 0.2  # of batches
+CLIPS = {SHORT: 10, LONG: 4}  # in a batch
+LONG_SHARE = 0.25  # of batches
 ARRAYS, VENUES_EACH = 450, 4
 VALIDATION_CLIPS = 160
 PEAK_RATE, WARM_UP, COOL_DOWN = 7e-3, 0.01, 0.6

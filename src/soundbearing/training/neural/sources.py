@@ -12,7 +12,7 @@ from soundbearing.simulation.sounds import SYNTHETIC, SoundPool
 
 RATE = 16_000
 SHARES = {"speech": 0.53, "voice": 0.02, "sounds": 0.21, "noise": 0.1, "claps": 0.06, "tone": 0.04, "sweeps": 0.04}
-SPEEDS = {"speech": (0.88, 1.14), "sounds": (0.65, 1.6)}
+SPEEDS = {"speech": (0.88, 1.14), "sounds": (0.55, 1.7)}
 KNOTS_HZ = np.array([0, 150, 300, 600, 1100, 2000, 3200, 4800, 6400, 8000])
 
 
@@ -22,9 +22,10 @@ class Sounds:
     def __init__(self, speech: SoundPool | None, sounds: SoundPool | None) -> None:
         self._pools = {"speech": speech, "sounds": sounds}
 
-    def draw(self, rng: Generator, length: int) -> tuple[Floats, bool]:
+    def draw(self, rng: Generator, length: int, *, speechless: bool = False) -> tuple[Floats, bool]:
         """(length,) float32 of unit power that can be looped, and whether it is speech."""
         kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
+        kind = "sounds" if speechless and kind in ("speech", "voice") else kind
         is_speech = kind in ("speech", "voice")
         if pool := self._pools.get(kind):
             low, high = SPEEDS[kind]
@@ -35,8 +36,11 @@ class Sounds:
         else:
             stand_in = "voice" if is_speech else str(rng.choice(["noise", "claps", "tone", "sweeps"]))
             dry = SYNTHETIC[kind if kind in SYNTHETIC else stand_in](rng, length, RATE)
+        if kind in ("sounds", "noise", "tone") and rng.random() < 0.25:  # gusts, rattles and passing cars
+            knots = np.exp(rng.normal(0, rng.uniform(0.2, 1.2), int(length / RATE * rng.uniform(1, 14)) + 2))
+            dry = dry * np.interp(np.linspace(0, len(knots) - 1, len(dry)), range(len(knots)), knots).astype("f4")
         spectrum = fft.rfft(dry)[: length // 2 + 1]  # read at another length, it plays at another speed
-        spectrum *= random_curve(rng, length // 2 + 1, rng.uniform(0, 5), rng.normal(0, 6))[: len(spectrum)]
+        spectrum *= random_curve(rng, length // 2 + 1, rng.uniform(0, 5 if is_speech else 8), rng.normal(0, 7))[: len(spectrum)]
         return unit_power(fft.irfft(spectrum, length)), is_speech
 
 
