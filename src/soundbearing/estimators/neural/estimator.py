@@ -44,7 +44,8 @@ class NeuralEstimator:
         remembered = [output.name.removeprefix("next_") for output in session.get_outputs()[1:]]
         shapes = {port.name: port.shape for port in session.get_inputs()}
         self._memory_shapes = {
-            name: [len(self.grid) if size == "points" else size for size in shapes[name]] for name in remembered
+            name: [len(self.grid) if size == "points" else size for size in shapes[name]]
+            for name in remembered
         }
 
     def start(self, tick_s: float) -> _State:

@@ -86,7 +86,7 @@ class FrontEnd:
         }
 
     def _describe(self, spectra: Complexes) -> tuple[Floats, Floats]:
-        """(ticks, frames, 2 * mics, bins) phasors, and the (9, ticks, frames, bins) ratios that need no votes."""
+        """(ticks, frames, 2 * mics, bins) phasors, and the first (9, ticks, frames, bins) ratios."""
         ticks, frames, mics, _ = spectra.shape
         count, heard = ticks * frames, self._frames_heard
         phasors = np.zeros((count, 2, self.layout.steering.shape[2], BINS), np.float32)

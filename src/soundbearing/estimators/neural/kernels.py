@@ -1,12 +1,11 @@
 """The front end's compiled loops. All arrays are float32, and inner loops run over contiguous memory."""
 
 import numpy as np
-from numba import njit
 
 from soundbearing.aliases import Floats, Ints
+from soundbearing.estimators.kernels import compiled
 
 f32 = np.float32
-compiled = njit(cache=True, fastmath=True, nogil=True, error_model="numpy")
 
 LEVELS = 4  # running statistics of each bin's power
 SILENCE = f32(1e-22)  # the power of digital silence
@@ -175,8 +174,12 @@ def vote(
                         c1, s1 = steering[k, 0, m + 1, p], steering[k, 1, m + 1, p]
                         c2, s2 = steering[k, 0, m + 2, p], steering[k, 1, m + 2, p]
                         c3, s3 = steering[k, 0, m + 3, p], steering[k, 1, m + 3, p]
-                        real[p] += c0 * x0 + c1 * x1 + c2 * x2 + c3 * x3 - s0 * y0 - s1 * y1 - s2 * y2 - s3 * y3
-                        imag[p] += c0 * y0 + c1 * y1 + c2 * y2 + c3 * y3 + s0 * x0 + s1 * x1 + s2 * x2 + s3 * x3
+                        real[p] += (
+                            c0 * x0 + c1 * x1 + c2 * x2 + c3 * x3 - s0 * y0 - s1 * y1 - s2 * y2 - s3 * y3
+                        )
+                        imag[p] += (
+                            c0 * y0 + c1 * y1 + c2 * y2 + c3 * y3 + s0 * x0 + s1 * x1 + s2 * x2 + s3 * x3
+                        )
                 scale, best = f32(1) / norms[at, k], f32(0)
                 for p in range(points):
                     r = (real[p] * real[p] + imag[p] * imag[p]) * scale

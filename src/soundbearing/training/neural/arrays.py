@@ -50,7 +50,9 @@ def _flat(rng: Generator, mics: int) -> Floats:
         return np.vstack([np.zeros(3), unit_vectors(np.arange(mics - 1) * 360 / (mics - 1))])
     if kind < 0.8:
         rows, columns = divmod(np.arange(mics), int(np.ceil(np.sqrt(mics))))
-        return np.stack([columns, rows * rng.choice([1, rng.uniform(0.3, 1)]), 0 * rows], axis=1).astype(float)
+        return np.stack([columns, rows * rng.choice([1, rng.uniform(0.3, 1)]), 0 * rows], axis=1).astype(
+            float
+        )
     return rng.uniform(-1, 1, (mics, 3)) * [1, rng.uniform(0.2, 1), 0]
 
 

@@ -20,7 +20,10 @@ from soundbearing.training.neural.venues import EARLY_TAPS, WALL_MARGIN, Venue, 
 FRAMES, HOP, TICK_S = 8, 200, 0.1  # frames in a tick; samples in a hop
 SHORT, LONG = 20, 58  # ticks
 LOOP = {SHORT: 36_864, LONG: 98_304}  # a clip is cut from a loop, so its room is already ringing
-COUNT_SHARES = {SHORT: [0.08, 0.27, 0.38, 0.2, 0.07], LONG: [0.16, 0.33, 0.28, 0.17, 0.06]}  # of 0 to 4 sources
+COUNT_SHARES = {
+    SHORT: [0.08, 0.27, 0.38, 0.2, 0.07],
+    LONG: [0.16, 0.33, 0.28, 0.17, 0.06],
+}  # of 0 to 4 sources
 MOVING_SHARE = {SHORT: 0.08, LONG: 0.22}
 SPEECHLESS_SHARE = 0.12  # of clips, beside those that have no speech by chance
 DIRECT_DELAY = 42  # samples, in a venue's responses
@@ -98,7 +101,9 @@ class Simulator:
             venue.directions(places),
             _sounding(direct * (passed > 0), shares, ticks),
             is_speech,
-            np.minimum([shares[is_speech].sum(0), shares[~is_speech].sum(0)], 1).reshape(2, -1, 2, BINS).max(2),
+            np.minimum([shares[is_speech].sum(0), shares[~is_speech].sum(0)], 1)
+            .reshape(2, -1, 2, BINS)
+            .max(2),
         )
 
 
@@ -155,9 +160,14 @@ def _noise(rng: Generator, venue: Venue, length: int, sources: int) -> Floats:
     snr_db = rng.uniform(-4, 27) if rng.random() < 0.85 else rng.uniform(27, 90)
     if sources and rng.random() < 0.02:
         return np.zeros((1, 1), np.float32)
-    mics, sensor_share = len(venue.mics), rng.choice([1, 0.3, 0.1, 0.02, 0.002], p=[0.12, 0.28, 0.2, 0.2, 0.2])
+    mics, sensor_share = (
+        len(venue.mics),
+        rng.choice([1, 0.3, 0.1, 0.02, 0.002], p=[0.12, 0.28, 0.2, 0.2, 0.2]),
+    )
     start = int(rng.integers(venue.noise.shape[1]))
-    noise = np.tile(venue.noise.astype(np.float32), 1 + -(-length // venue.noise.shape[1]))[:, start : start + length]
+    noise = np.tile(venue.noise.astype(np.float32), 1 + -(-length // venue.noise.shape[1]))[
+        :, start : start + length
+    ]
     noise *= np.float32(np.sqrt(1 - sensor_share))
     table = _hiss(int(rng.integers(3)) if rng.random() < 0.3 else 0)
     for row, start in zip(noise, rng.permutation(mics) * 4001 + rng.integers(100_000), strict=True):

@@ -37,7 +37,11 @@ def truth_of(clip: Clip) -> Truth:
     is_speech = (np.zeros(sources) if clip.is_speech is None else clip.is_speech)[:, None]
     present = np.array([now, recent, now * is_speech, recent * is_speech], np.float32)
     points = grid.view.points(clip.directions[np.arange(sources)[:, None], last_heard.clip(0)])
-    squares = np.sum(points**2, axis=-1, keepdims=True) + np.sum(grid.points**2, axis=1) - 2 * points @ grid.points.T
+    squares = (
+        np.sum(points**2, axis=-1, keepdims=True)
+        + np.sum(grid.points**2, axis=1)
+        - 2 * points @ grid.points.T
+    )
     width = bump_width(grid)
     shapes = np.exp(-np.minimum(squares.astype(np.float32) / np.float32(2 * width**2), 30))
     weights = np.array(MAP_WEIGHTS, np.float32) * np.float32([1, 1, *[clip.is_speech is not None] * 2])
@@ -52,7 +56,7 @@ def truth_of(clip: Clip) -> Truth:
 
 
 def map_losses(logits: Tensor, truth: Truth) -> dict[str, Tensor]:
-    """The losses of (2 MAPS, ticks, points) logits, per tick, and the counts that give precision and recall."""
+    """The losses per tick of (2 MAPS, ticks, points) logits, and the counts that give each map's F1."""
     bumps, trust = logits.split(MAPS)
     ticks = bumps.shape[1]
     shape = cross_entropy(bumps, truth.bumps, truth.weights, reduction="sum") / (truth.bump_mass * ticks)
@@ -66,11 +70,20 @@ def map_losses(logits: Tensor, truth: Truth) -> dict[str, Tensor]:
         for near, present in zip(truth.near, truth.present.transpose(0, 1), strict=True):
             rivals = torch.where(near[rows, cells] > 0, heights, -torch.inf)
             slots = maps * ticks + rows
-            best = heights.new_full((MAPS * ticks,), LEAST_PEAK_LOGIT).scatter_reduce(0, slots, rivals, "amax")
+            best = heights.new_full((MAPS * ticks,), LEAST_PEAK_LOGIT).scatter_reduce(
+                0, slots, rivals, "amax"
+            )
             right = torch.maximum(right, (rivals == best[slots]) * present[maps, rows])
     confidence = trust[maps, rows, cells] + heights
     calibration = cross_entropy(confidence, right, truth.weights[maps, 0, 0], reduction="sum") / ticks
     said = (confidence > 0).float()
-    counts = torch.zeros(MAPS, 2, device=logits.device).index_add_(0, maps, torch.stack([said * right, said], 1))
+    counts = torch.zeros(MAPS, 2, device=logits.device).index_add_(
+        0, maps, torch.stack([said * right, said], 1)
+    )
     wanted = truth.present.sum((1, 2))
-    return {"shape": shape, "calibration": calibration, "right": 2 * counts[:, 0], "listed": counts[:, 1] + wanted}
+    return {
+        "shape": shape,
+        "calibration": calibration,
+        "right": 2 * counts[:, 0],
+        "listed": counts[:, 1] + wanted,
+    }

@@ -16,7 +16,9 @@ from soundbearing.estimators.neural.layout import (
     SPREADS,
 )
 
-WEIGHTS = 4  # per bin; training pulls the first toward direct speech, and the second toward other direct sound
+WEIGHTS = (
+    4  # per bin; training pulls the first toward direct speech, and the second toward other direct sound
+)
 BIN_WIDTH, FRAME_WIDTH, POINT_WIDTH = 16, 80, 40
 BIN_HINTS = 4  # channels that the whole-spectrum listener hands to each bin
 SPREAD_WIDTH, KEPT_WIDTH, CONTEXT_WIDTH = 6, 10, 16

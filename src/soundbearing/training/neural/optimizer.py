@@ -11,7 +11,7 @@ SMALLEST_SIDE = 8
 
 
 class OrthogonalAdam(torch.optim.Optimizer):
-    """Muon (Jordan et al., 2024) for matrices, which evens out each update's singular values; Adam for the rest."""
+    """Muon (Jordan et al., 2024), which evens out the singular values of a matrix's update; else Adam."""
 
     def __init__(self, parameters: Iterable[Tensor], weight_decay: float = 0.02) -> None:
         super().__init__(parameters, {"lr": 0.0, "weight_decay": weight_decay})

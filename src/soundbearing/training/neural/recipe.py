@@ -96,7 +96,9 @@ class NeuralRecipe:
         rows = []
         for (inputs, truth, shares), heard in zip(batch, summaries, strict=True):
             state = on_device(fresh_state(truth.bumps.shape[2]), features.device)
-            weights = weigher(inputs["features"][None], heard[None], inputs["bin_traits"][None], state["past"])[0]
+            weights = weigher(
+                inputs["features"][None], heard[None], inputs["bin_traits"][None], state["past"]
+            )[0]
             weights = weights[0].contiguous()
             row = map_losses(self.network.reader(weights.sigmoid(), heard, inputs, state)[0], truth)
             row["loss"] = row["shape"] + CALIBRATION_WEIGHT * row["calibration"]

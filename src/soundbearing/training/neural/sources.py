@@ -11,7 +11,15 @@ from soundbearing.simulation.noise import unit_power
 from soundbearing.simulation.sounds import SYNTHETIC, SoundPool
 
 RATE = 16_000
-SHARES = {"speech": 0.53, "voice": 0.02, "sounds": 0.21, "noise": 0.1, "claps": 0.06, "tone": 0.04, "sweeps": 0.04}
+SHARES = {
+    "speech": 0.53,
+    "voice": 0.02,
+    "sounds": 0.21,
+    "noise": 0.1,
+    "claps": 0.06,
+    "tone": 0.04,
+    "sweeps": 0.04,
+}
 SPEEDS = {"speech": (0.88, 1.14), "sounds": (0.55, 1.7)}
 KNOTS_HZ = np.array([0, 150, 300, 600, 1100, 2000, 3200, 4800, 6400, 8000])
 
@@ -38,9 +46,13 @@ class Sounds:
             dry = SYNTHETIC[kind if kind in SYNTHETIC else stand_in](rng, length, RATE)
         if kind in ("sounds", "noise", "tone") and rng.random() < 0.25:  # gusts, rattles and passing cars
             knots = np.exp(rng.normal(0, rng.uniform(0.2, 1.2), int(length / RATE * rng.uniform(1, 14)) + 2))
-            dry = dry * np.interp(np.linspace(0, len(knots) - 1, len(dry)), range(len(knots)), knots).astype("f4")
+            dry = dry * np.interp(np.linspace(0, len(knots) - 1, len(dry)), range(len(knots)), knots).astype(
+                "f4"
+            )
         spectrum = fft.rfft(dry)[: length // 2 + 1]  # read at another length, it plays at another speed
-        spectrum *= random_curve(rng, length // 2 + 1, rng.uniform(0, 5 if is_speech else 8), rng.normal(0, 7))[: len(spectrum)]
+        spectrum *= random_curve(
+            rng, length // 2 + 1, rng.uniform(0, 5 if is_speech else 8), rng.normal(0, 7)
+        )[: len(spectrum)]
         return unit_power(fft.irfft(spectrum, length)), is_speech
 
 

@@ -75,7 +75,9 @@ def random_venue(rng: Generator, array: MicArray, sounds: Sounds) -> Venue:
         )
         whole, direct = (_aligned(r, mics, place, TAPS) for r in (whole, free_field_responses(mics, place)))
         # A source that faces the array, or away, changes the echoes' share, and most so in the treble
-        echo_gain = random_curve(rng, TAPS // 2 + 1, 1.5, rng.normal(-2, 4)) * 10 ** (rng.normal(-1, 2.5) / 20)
+        echo_gain = random_curve(rng, TAPS // 2 + 1, 1.5, rng.normal(-2, 4)) * 10 ** (
+            rng.normal(-1, 2.5) / 20
+        )
         spectrum = fft.rfft(direct) + fft.rfft(whole - direct) * echo_gain.astype(np.float32)
         spectra.append(spectrum * mismatch * _mismatch(rng, len(mics), 0.0, diffraction))
         tails.append(whole[:, EARLY_TAPS + int(array.aperture / SOUND_SPEED * RATE) :])
@@ -137,10 +139,16 @@ def _random_places(rng: Generator, room: Room, array: MicArray, centre: Floats, 
 def _mismatch(rng: Generator, mics: int, level: float, rising: float) -> Complexes:
     """(mics, bins) smooth errors of phase in radians, and of gain: `level` throughout, `rising` by 8 kHz."""
     knots = np.linspace(0, 1, 6)
-    shares = np.maximum(0, 1 - np.abs(np.linspace(0, 1, TAPS // 2 + 1) - knots[:, None]) * 5).astype(np.float32)
-    gains, phases = (rng.normal(size=(2, mics, 6)) * (level + rising * knots**0.7)).astype(np.float32) @ shares
+    shares = np.maximum(0, 1 - np.abs(np.linspace(0, 1, TAPS // 2 + 1) - knots[:, None]) * 5).astype(
+        np.float32
+    )
+    gains, phases = (rng.normal(size=(2, mics, 6)) * (level + rising * knots**0.7)).astype(
+        np.float32
+    ) @ shares
     # A real filter has no phase at either end of its band
-    phases *= np.minimum(1, 100 * np.minimum(np.linspace(0, 1, shares.shape[1]), np.linspace(1, 0, shares.shape[1])))
+    phases *= np.minimum(
+        1, 100 * np.minimum(np.linspace(0, 1, shares.shape[1]), np.linspace(1, 0, shares.shape[1]))
+    )
     return np.exp(gains) * (np.cos(phases) + 1j * np.sin(phases))
 
 
@@ -152,7 +160,11 @@ def _background(rng: Generator, mics: Floats, tails: list[Floats], sounds: Sound
     else:
         varying, spectra = rng.random() < 0.35, np.zeros((len(mics), bins), np.complex64)
         for index in rng.integers(len(tails), size=rng.integers(2, 6)):
-            dry = sounds.draw(rng, NOISE_LENGTH)[0] if varying else rng.standard_normal(NOISE_LENGTH, np.float32)
+            dry = (
+                sounds.draw(rng, NOISE_LENGTH)[0]
+                if varying
+                else rng.standard_normal(NOISE_LENGTH, np.float32)
+            )
             spectra += fft.rfft(unit_power(tails[index]), NOISE_LENGTH) * fft.rfft(dry)
     colour = random_curve(rng, bins, 3, rng.uniform(-30, 3) * (rng.random() < 0.85))
     return unit_power(fft.irfft(spectra * colour, NOISE_LENGTH))
