@@ -10,6 +10,7 @@ Speeds are seconds of audio per second of CPU time, on one thread.
 import argparse
 import os
 import platform
+import re
 import subprocess
 import sys
 import tempfile
@@ -34,6 +35,7 @@ from soundbearing.estimators.methods import DEFAULT_METHOD  # noqa: E402
 METHODS = list(dict.fromkeys([DEFAULT_METHOD, "srp-phat", "music", "norm-music"]))
 PEERS = ["SRP", "NormMUSIC"]
 RING, RING_SPEC = scenes.ring(8, 0.1), "circle:8:0.1"
+PAGE = HERE.parent / "docs" / "benchmarks.md"
 LEAST_CPU_S = 0.3  # a job is repeated until it has taken this long
 PEER_MAX_MICS = 16  # beyond it, the peer takes minutes
 Row = Sequence[object]
@@ -195,11 +197,28 @@ NEED_DATA = {"diagnostics", "evaluation"}
 SCRIPT_ARGUMENTS = {"live_soak": ["1"]}  # minutes
 
 
-def print_table(rows: Iterable[Row]) -> None:
+def table_lines(rows: Iterable[Row]) -> Iterator[str]:
     for index, row in enumerate(rows):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
+        yield f"| {' | '.join(map(str, row))} |"
         if index == 0:
-            print("|---|" + "--:|" * (len(row) - 1))
+            yield "|---|" + "--:|" * (len(row) - 1)
+
+
+def machine() -> str:
+    info = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return (
+        f"{model[1] if model else platform.machine()}, {platform.system()}, "
+        f"Python {platform.python_version()}, NumPy {np.__version__}, pyroomacoustics {pra.__version__}."
+    )
+
+
+def update_docs(tables: dict[str, str]) -> None:
+    """Replaces these tables, by title, at the end of the page."""
+    head, marker, old = PAGE.read_text(encoding="utf-8").partition("rewrites this section.\n")
+    merged = dict(part.strip().split("\n\n", 1) for part in old.split("### ")[1:]) | tables
+    body = "".join(f"\n### {title}\n\n{table}\n" for title, table in merged.items())
+    PAGE.write_text(f"{head}{marker}\n{machine()}\n{body}", encoding="utf-8")
 
 
 def run_script(name: str, data: Path | None) -> bool:
@@ -218,20 +237,26 @@ def main() -> None:
     )
     parser.add_argument("--data", type=Path, help="a folder of labelled datasets, for the scripts that score")
     parser.add_argument("--model", nargs=2, action="append", default=[], metavar=("FILE", "ARRAY"))
+    parser.add_argument("--update-docs", action="store_true", help=f"put the tables in {PAGE.name}")
     args = parser.parse_args()
     usual = [name for name in SECTIONS if name != "models" or args.model]
     names = [*usual, *SCRIPTS] if "all" in args.sections else args.sections or usual
     if unknown := set(names) - {*SECTIONS, *SCRIPTS}:
         parser.error(f"unknown section {', '.join(sorted(unknown))}")
-    print(f"{platform.system()} {platform.machine()}, Python {platform.python_version()}.")
-    print(f"The peer is pyroomacoustics {pra.__version__}.")
-    failed = []
+    print(machine())
+    tables, failed = {}, []
     for name in names:
         if name in SECTIONS:
-            print(f"\n### {SECTIONS[name].__doc__}\n")
-            print_table(SECTIONS[name](args))
+            print(f"\n### {(title := SECTIONS[name].__doc__)}\n")
+            lines = []
+            for line in table_lines(SECTIONS[name](args)):
+                print(line, flush=True)
+                lines.append(line)
+            tables[title] = "\n".join(lines)
         elif not run_script(name, args.data):
             failed.append(name)
+    if args.update_docs:
+        update_docs(tables)
     if failed:
         sys.exit(f"Failed: {', '.join(failed)}")
 

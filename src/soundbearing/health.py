@@ -96,7 +96,7 @@ class Monitor:
                 faults[mic] = NOISE if powers[mic] else DEAD
             elif faults.get(mic) == DEAD and powers[mic] > 0.1 * loudest > AUDIBLE:
                 del faults[mic]
-        self.has_worked |= np.count_nonzero(np.delete(powers, list(faults)) if faults else powers) >= 2
+        self.has_worked |= sum(mic not in faults for mic in np.flatnonzero(powers).tolist()) >= 2
         changed = faults.keys() != self.faults.keys()
         self.faults = faults
         return changed

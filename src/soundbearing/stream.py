@@ -268,7 +268,7 @@ class Stream:
                 track, _, confidence = sightings[index]
                 heard[rows[index]].append(_Heard(track, directions[index], angles, confidence, powers[index]))
         if self._regrid:
-            now = np.sum(now[:, self._regrid[0]] * self._regrid[1], axis=-1, dtype=np.float32)
+            now = np.vecdot(now[:, self._regrid[0]], self._regrid[1]).astype(np.float32)
         for row in range(len(now)):
             self._gather(ticks.first + row, now[row], ticks.powers[row], heard[row])
 

@@ -104,3 +104,11 @@ def test_norm_music_finds_two_sources_with_a_stereo_pair():
 def test_speech_target_needs_the_neural_method(classical):
     with pytest.raises(sb.InputError, match="neural"):
         sb.Locator(sb.MicArray(ring()), classical, target="speech")
+
+
+def test_the_largest_array_works_but_not_with_any_band():
+    positions = ring(6, 14.9)
+    (source,) = locate(plane_wave(noise(2), positions, 77, 30), positions, "srp-phat", sources=1).sources
+    assert angle_gap(source, 77, 30) < 2
+    with pytest.raises(sb.InputError, match="too wide"):
+        sb.Locator(sb.MicArray(positions, unit="m"), "srp-phat", band=(100, 96_000))

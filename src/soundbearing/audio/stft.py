@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from soundbearing.aliases import Complexes, Floats, Ints
 
 Window = Literal["hann", "hamming"]
+CHUNK_SAMPLES = 120_000  # transformed together: few enough to stay in the cache
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,16 @@ class Framing:
             Bins above half the sample rate are zero.
         """
         length = self.frame_length(sample_rate)
-        frames = sliding_window_view(signals, length, axis=1).transpose(1, 0, 2)[starts]
-        frames *= _window(self.window, length)
-        # "forward" scaling keeps NumPy's transform in single precision
-        kept = np.fft.rfft(frames, norm="forward")[..., self.first_bin : self.end_bin]
-        spectra = np.zeros((*kept.shape[:2], self.end_bin - self.first_bin), np.complex64)
-        np.multiply(kept, np.float32(length), out=spectra[..., : kept.shape[2]])
+        views = sliding_window_view(signals, length, axis=1).transpose(1, 0, 2)
+        spectra = np.zeros((len(starts), len(signals), self.end_bin - self.first_bin), np.complex64)
+        # "forward" scaling keeps NumPy's transform in single precision; the window undoes it
+        window = _window(self.window, length) * np.float32(length)
+        count = max(1, CHUNK_SAMPLES // (len(signals) * length))
+        for first in range(0, len(starts), count):
+            frames = views[starts[first : first + count]]
+            frames *= window
+            kept = np.fft.rfft(frames, norm="forward")[..., self.first_bin : self.end_bin]
+            spectra[first : first + count, :, : kept.shape[2]] = kept
         return spectra
 
     def spectra(self, samples: Floats, sample_rate: float) -> Complexes:

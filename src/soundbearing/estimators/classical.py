@@ -18,6 +18,7 @@ FRAME_PER_DELAY = 8  # a frame is this many times the longest delay, so that mic
 COARSEST_SPACING = 0.08
 FINEST_SPACING = {"line": 0.002, "flat": 0.023, "solid": 0.05}  # at most about 6,000 points
 PHASE_PER_SPACING = 0.45  # radians of typical phase change between neighbouring points, at the band's top
+MAX_BINS_TIMES_REACH = 12_000_000  # 200 MB of table; 8 kHz on an array of 30 m is within it
 OVERSAMPLING = 3  # of correlations, relative to twice the band's top
 
 
@@ -57,6 +58,10 @@ class Steering:
         rate = 2 * OVERSAMPLING * frequencies[-1]
         delays = arrival_delays(baselines, grid.directions, sound_speed=sound_speed) * rate
         reach = math.ceil(np.abs(delays).max()) + 1
+        if len(frequencies) * reach > MAX_BINS_TIMES_REACH:
+            raise InputError(
+                f"A band up to {frequencies[-1]:g} Hz is too wide for this array's size. Lower --band."
+            )
         phases = np.outer(frequencies, np.arange(-reach, reach + 1)) * (2 * np.pi / rate)
         self._to_lags = np.concatenate([np.cos(phases), -np.sin(phases)]).astype(np.float32)
         nearest = np.rint(delays)

@@ -1,14 +1,12 @@
 """The hot loops of the classical methods."""
 
 import numpy as np
-from numba import njit
 
 from soundbearing.aliases import Complexes, Floats, Ints
+from soundbearing.compiling import compiled
 
 PHAT_FLOOR = 1e-7  # of a frame's highest power; weaker bins hold only leakage and rounding
 FEW_MAPS = 4
-
-compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
 
 def cross_spectra(spectra: Complexes) -> tuple[Floats, Floats]:
@@ -78,7 +76,7 @@ def read_lags(correlations: Floats, rows: Ints, fractions: Floats) -> Floats:
 
 
 @compiled
-def _parabola(before: float, at: float, after: float, x: float) -> float:
+def _parabola(before: np.float32, at: np.float32, after: np.float32, x: np.float32) -> np.float32:
     return at + np.float32(0.5) * x * (after - before + x * (after + before - at - at))
 
 

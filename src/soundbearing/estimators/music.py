@@ -91,8 +91,8 @@ class Music:
         bases = np.empty((self._bins, *shape, *basis), np.complex64)
         subspaces.track(snapshots, state.decays, state.covariances, state.bases, bases)
         sums = np.zeros((math.prod(shape), len(self.grid)), np.float32)
-        bases = bases.reshape(self._bins, -1, *basis)
-        subspaces.add_pseudo_spectra(bases, self._steering, BLUR, self.normalizes, sums)
+        by_map = bases.reshape(self._bins, -1, *basis)
+        subspaces.add_pseudo_spectra(by_map, self._steering, BLUR, self.normalizes, sums)
         return sums.reshape(*shape, -1)
 
     def _maps(self, evidence: Evidence, sums: Floats) -> Floats:

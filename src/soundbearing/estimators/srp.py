@@ -77,7 +77,7 @@ class SrpPhat:
         ticks, frames = spectra.shape[:2]
         cross, powers = kernels.cross_spectra(spectra)
         tones = _tone_bins(powers)
-        tonal = tones.any(axis=1)
+        tonal = tones.sum(axis=1) > 0
         cross *= np.where(tones, np.float32(TONE_WEIGHT), self._weights)[:, None, None]
         power = self._steer(cross)
         # A tone has too few bins to tell its diffuse part.

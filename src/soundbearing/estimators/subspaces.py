@@ -3,7 +3,7 @@
 import numpy as np
 
 from soundbearing.aliases import Complexes, Floats
-from soundbearing.estimators.kernels import compiled
+from soundbearing.compiling import compiled
 
 ITERATIONS = 3
 
