@@ -49,8 +49,8 @@ class Music:
                 f"MUSIC needs more microphones than sources, but it has {len(self.mics)} for {sources}. "
                 "Lower --sources, or use --method srp-phat."
             )
-        # Over seconds the sources mix, and a subspace too small for all would lie between them.
-        self._memories_s = [NOW_MEMORY_S, MEMORY_S] if self._rank == search.sources else [NOW_MEMORY_S]
+        # Over seconds the sounds mix, and one dimension would lie between them: sum the ticks' maps instead.
+        self._memories_s = [NOW_MEMORY_S, MEMORY_S] if self._rank > 1 else [NOW_MEMORY_S]
         frequencies = self.framing.frequencies
         self._stride = math.ceil(len(frequencies) / MAX_BINS)
         self._bins = len(frequencies[:: self._stride])
