@@ -55,7 +55,7 @@ def fit(
 
     while (progress := spent_share()) < 1 and not _stalled(recipe, run):
         for group in optimizer.param_groups:
-            group["lr"] = recipe.learning_rate(progress)
+            group["lr"] = recipe.learning_rate(progress) * group.get("rate_multiple", 1)
         loss = _take_step(
             recipe, optimizer, np.random.default_rng([seed, run.step, processes.rank]), processes
         )

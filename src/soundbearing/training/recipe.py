@@ -77,7 +77,7 @@ class Recipe(Protocol):
     max_gradient_norm: float | None
 
     def optimizer(self) -> torch.optim.Optimizer:
-        """A fresh optimizer of `network`."""
+        """A fresh optimizer of `network`. A group's "rate_multiple", if any, scales its learning rate."""
 
     def learning_rate(self, progress: float) -> float:
         """The rate at this share of the run, from 0 to 1."""
