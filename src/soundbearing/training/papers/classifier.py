@@ -116,7 +116,7 @@ class SpectrumClassifier(Classifier):
     """The same networks, trained in minutes: Adam with a falling rate, and first weights that stay sparse."""
 
     OUTPUT_RATE = 20.0  # as a multiple of the first layer's
-    SHRINKAGE = 0.1  # each step moves every first weight toward zero by this times the rate
+    SHRINKAGE = 0.15  # each step moves every first weight toward zero by this times the rate
 
     def optimizer(self) -> torch.optim.Optimizer:
         first, *others = self.network.parameters()

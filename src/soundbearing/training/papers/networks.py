@@ -79,7 +79,7 @@ class SpectrumNetwork(nn.Module):
         """
         weight = self.first.weight.view(len(self.first.weight), -1, self.bins, HIDDEN)
         units = torch.arange(HIDDEN)
-        bins = (self.bins * (0.025 + 0.75 * (units // 3 * 3 / HIDDEN) ** 1.6)).long()
+        bins = (self.bins * (0.025 + 0.62 * (units // 3 * 3 / HIDDEN) ** 1.3)).long()
         start = torch.randn(weight.shape[1], HIDDEN, dtype=torch.complex64)[:, units // 3]
         start *= torch.exp(2j * math.pi / 3 * units) * 0.3 / math.sqrt(weight.shape[1])
         weight.zero_()

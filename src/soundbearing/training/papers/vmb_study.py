@@ -35,7 +35,7 @@ class Scale(NamedTuple):
 
 SCALES = {
     "quick": Scale(150, 60, 2_000, 8_000, hours=0.25),
-    "standard": Scale(2_000, 700, 20_000, 80_000, hours=3),
+    "standard": Scale(2_000, 1_000, 20_000, 80_000, hours=3),
     # 100 epochs of nine tenths of 26 hours, and of 4.5 hours
     "paper": Scale(102_800, 17_800, 500_000, 1_620_000, folds=FOLDS, as_published=True),
 }
