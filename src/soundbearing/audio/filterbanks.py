@@ -1,4 +1,4 @@
-"""Auditory filter banks, as weights on the bins of a spectrum. Bandwidths follow Glasberg and Moore (1990)."""
+"""Auditory filter banks, as weights on a spectrum's bins. Bandwidths follow Glasberg and Moore (1990)."""
 
 import numpy as np
 
@@ -17,7 +17,7 @@ def erb_centres(low_hz: float, high_hz: float, count: int) -> Floats:
 
 
 def gammatone_gains(centres: Floats, frequencies: Floats) -> Floats:
-    """(bands, frequencies) magnitude responses of t^3 exp(-2 pi b t) cos(2 pi f t), about 1 at each centre f."""
+    """(bands, frequencies) magnitudes for t^3 exp(-2 pi b t) cos(2 pi f t), about 1 at each centre f."""
     centres = centres[:, None]
     decay = DECAY_PER_ERB * ERB_AT_ZERO_HZ * (1 + ERB_GROWTH_PER_HZ * centres)
     halves = [(1 + 1j * (frequencies + side * centres) / decay) ** -GAMMATONE_ORDER for side in (-1, 1)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING
 from soundbearing.aliases import PathLike
 from soundbearing.errors import InputError
 from soundbearing.outputs import check_output
+from soundbearing.report.text import plain_console
 from soundbearing.training.recipe import Request, build_recipe, require_torch
 
 if TYPE_CHECKING:
@@ -33,6 +35,8 @@ def train_model(
     """
     started = time.monotonic()
     output = check_output(output, [request.init])
+    if output.suffix.lower() != ".onnx":  # so that it cannot be one of the files that are learned from
+        raise InputError(f"A model's name ends in .onnx, and {output.name} does not. Choose another -o.")
     if request.minutes is not None and not 0 < request.minutes < math.inf:
         raise InputError(f"--minutes must be above 0, not {request.minutes:g}.")
     if (steps is not None and steps < 1) or request.seed < 0:
@@ -41,8 +45,9 @@ def train_model(
     from soundbearing.training.checkpoints import Checkpoint
     from soundbearing.training.export import load_weights, write_model
     from soundbearing.training.loop import Budget, fit
-    from soundbearing.training.processes import joined_processes
+    from soundbearing.training.processes import joined_processes, keep_freed_memory
 
+    keep_freed_memory()
     checkpoint = Checkpoint(output.with_name(f"{output.name}.checkpoint"), _identity(request))
     with joined_processes(device) as processes:
         recipe = build_recipe(request)
@@ -71,10 +76,10 @@ def train_model(
 @contextmanager
 def shown_progress(title: str, *, quiet: bool = False) -> Iterator[Watcher]:
     """A watcher that draws a bar on standard error, and prints a line for each validation."""
-    from rich.console import Console
     from rich.progress import Progress
 
-    console = Console(stderr=True, quiet=quiet, markup=False, highlight=False, soft_wrap=True)
+    console = plain_console(sys.stderr)
+    console.quiet = quiet
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=1)
 

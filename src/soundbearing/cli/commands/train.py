@@ -4,51 +4,58 @@ import os
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
+
+from soundbearing.cli import options
+from soundbearing.errors import InputError
 
 Range = tuple[float, float] | None
 
 
 def train(
     recipe: Annotated[
-        str, typer.Argument(help="vmb, bb-rad, bb-ri, vmb-plus, subband-cnn, srp-dnn or neural.")
+        str, Argument(metavar="RECIPE", help="vmb, bb-rad, bb-ri, vmb-plus, subband-cnn, srp-dnn or neural.")
     ],
-    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write, MODEL.onnx.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL.onnx", help="The model to write.")],
     array: Annotated[
-        str | None, typer.Option(help="The array to simulate: a preset, shorthand or file.")
+        str | None,
+        Option("--array", "-a", metavar="ARRAY", help="The array to simulate, or that recorded --data."),
     ] = None,
-    speech: Annotated[Path | None, typer.Option(help="A folder of clean speech to simulate with.")] = None,
-    data: Annotated[Path | None, typer.Option(help="A dataset of labelled recordings to learn from.")] = None,
-    sounds: Annotated[Path | None, typer.Option(help="A folder of other sounds, for neural.")] = None,
-    init: Annotated[Path | None, typer.Option(help="A model of the same recipe to start from.")] = None,
-    minutes: Annotated[float | None, typer.Option(help="Finish within this time.")] = None,
-    steps: Annotated[int | None, typer.Option(help="Batches to train on. Default: the recipe's.")] = None,
+    speech: Annotated[Path | None, Option(metavar="DIR", help="Clean speech to simulate with.")] = None,
+    data: Annotated[Path | None, Option(metavar="DATASET", help="Labelled recordings to learn from.")] = None,
+    sounds: Annotated[
+        Path | None, Option(metavar="DIR", help="Sounds other than speech, for neural.")
+    ] = None,
+    init: Annotated[Path | None, Option(metavar="MODEL", help="Start from this model's weights.")] = None,
+    minutes: Annotated[float | None, Option(metavar="N", help="Finish within this time.")] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Batches to train on. Default: the recipe's.")
+    ] = None,
     classes: Annotated[
-        int | None, typer.Option(help="Directions to tell apart. Default: the paper's.")
+        int | None, Option(metavar="N", help="Directions to tell apart. Default: the paper's.")
     ] = None,
     t60: Annotated[
-        Range, typer.Option(metavar="LOW HIGH", help="Simulated reverberation times, seconds; 0 0 is none.")
+        Range, Option(metavar="LOW HIGH", help="Simulated reverberation times, seconds; 0 0 is none.")
     ] = None,
-    snr: Annotated[
-        Range, typer.Option(metavar="LOW HIGH", help="Simulated signal-to-noise ratios, dB.")
-    ] = None,
-    unit: Annotated[str | None, typer.Option(help="Of the array's coordinates: m, cm, mm or in.")] = None,
-    seed: Annotated[int, typer.Option(help="Seeds the weights and the data.")] = 0,
-    device: Annotated[str, typer.Option(help="auto, cpu or cuda.")] = "auto",
+    snr: Annotated[Range, Option(metavar="LOW HIGH", help="Simulated signal-to-noise ratios, dB.")] = None,
+    channels: options.Channels = None,
+    unit: options.Unit = None,
+    seed: Annotated[int, Option(metavar="N", help="Seeds the weights and the data.")] = 0,
+    device: Annotated[str, Option(metavar="NAME", help="auto, cpu or cuda.")] = "auto",
 ) -> None:
-    """Train a network and write it as one ONNX file, for `locate --model`.
+    """Train a network and write it as one ONNX file.
 
-    If it is stopped, the same command goes on from where it was.
+    Run it with `locate --model`. If training is stopped, the same command goes on from where it was.
     """
-    from soundbearing.geometry.array import MicArray
-    from soundbearing.outputs import check_output
+    from soundbearing.cli.console import say
     from soundbearing.training.job import described, train_model
     from soundbearing.training.recipe import Request
 
-    check_output(output, [array])
+    if array is None and (channels or unit):
+        raise InputError("--channels and --unit describe an --array. Give it too, or leave them out.")
     request = Request(
         recipe,
-        array=MicArray.load(array, unit=unit) if array else None,
+        array=None if array is None else options.load_array(array, channels=channels, unit=unit),
         speech=speech,
         sounds=sounds,
         data=data,
@@ -61,4 +68,4 @@ def train(
     )
     figures = train_model(request, output, steps=steps, device=device)
     if os.environ.get("RANK", "0") == "0":
-        typer.echo(f"Wrote {output}. Validation: {described(figures)}.")
+        say(f"Wrote {output}. Validation: {described(figures)}.")

@@ -124,7 +124,9 @@ class SpectrumClassifier(Classifier):
         adam = torch.optim.Adam(groups, betas=(0.9, 0.99), fused=True)
 
         def shrink(*_: object) -> None:
-            first.data.copy_(nn.functional.softshrink(first.data, self.SHRINKAGE * adam.param_groups[0]["lr"]))
+            first.data.copy_(
+                nn.functional.softshrink(first.data, self.SHRINKAGE * adam.param_groups[0]["lr"])
+            )
 
         adam.register_step_post_hook(shrink)
         return adam
@@ -163,7 +165,7 @@ def build_classifier(
         if as_published:
             return PublishedSpectrumClassifier(*shared, 8192, network, {"kind": "spectra"}, 100, 10)
         if name != "vmb-plus":
-            network.start_narrow()
+            network.start_narrow(data[0].draw(np.random.default_rng(0), 512).spectra)
         return SpectrumClassifier(*shared, 512, network, {"kind": "spectra"})
     points = Arc(arc.view, front_ends.STEERING_COUNT).directions
     points *= front_ends.STEERING_DISTANCE * distance_scale(positions)

@@ -55,7 +55,9 @@ class FreeField:
         directions = self.arc.draw(rng, count)
         classes = self.arc.classify(directions)
         ranges = rng.uniform(*self.distance_m, (count, 1))
-        paths = distances(ranges * (self.arc.directions[classes] if self.centred else directions), self.positions)
+        paths = distances(
+            ranges * (self.arc.directions[classes] if self.centred else directions), self.positions
+        )
         spectra = kernels.delayed_spectra(
             fft.rfft(self.speech.frames(rng, count), norm="forward"),
             (paths - ranges) / SOUND_SPEED * RATE,

@@ -9,11 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from soundbearing.aliases import Floats
+from soundbearing.aliases import Complexes, Floats
 from soundbearing.geometry.directions import distances
 
 HIDDEN = 256
 TINY = 1e-20
+CLEAR_FLOORS = 4.0  # a bin is clear of the noise at this many times its power
 PAIRS_PER_MIC = 1.5
 HALF_WEIGHT_FLOORS = 8.0  # a bin with this many times the floor's power has half the full weight
 
@@ -41,7 +42,7 @@ class VonMisesBernoulli(nn.Module):
         return self.from_phasors(torch.cat([angles.cos(), angles.sin()], dim=-1))
 
     def from_phasors(self, phasors: Tensor) -> Tensor:
-        """The same from (..., 2 * in_features): all cosines, then all sines, each pair at any length."""
+        """The same from (..., 2 * in_features): all cosines, then all sines. A pair's length weights it."""
         return self.activation(phasors @ self.weight.flatten(0, 1) + self.bias)
 
 
@@ -71,15 +72,24 @@ class SpectrumNetwork(nn.Module):
         raise NotImplementedError
 
     @torch.no_grad()
-    def start_narrow(self) -> None:
+    def start_narrow(self, spectra: Complexes) -> None:
         """Start each hidden unit on one bin, in threes whose phases are 120 degrees apart.
 
         A talker's own phase is random and independent from bin to bin, so a unit that starts on all bins
         hears mostly noise, and takes millions of frames to shed it. All weights stay free to learn.
+
+        Args:
+            spectra: (frames, mics, bins), a sample of the data. Units crowd where it stands above its noise,
+                and at high frequencies, which tell directions apart best.
         """
         weight = self.first.weight.view(len(self.first.weight), -1, self.bins, HIDDEN)
         units = torch.arange(HIDDEN)
-        bins = (self.bins * (0.025 + 0.62 * (units // 3 * 3 / HIDDEN) ** 1.3)).long()
+        power = np.mean(np.abs(spectra) ** 2, axis=1)
+        clear = np.mean(power > CLEAR_FLOORS * np.quantile(np.median(power, axis=0), 0.1), axis=0)
+        worth = np.cumsum((clear**2 + 1e-6) * np.arange(self.bins))
+        bins = torch.from_numpy(
+            np.searchsorted(worth, (units.numpy() // 3 * 3 + 1) / (HIDDEN + 1) * worth[-1])
+        )
         start = torch.randn(weight.shape[1], HIDDEN, dtype=torch.complex64)[:, units // 3]
         start *= torch.exp(2j * math.pi / 3 * units) * 0.3 / math.sqrt(weight.shape[1])
         weight.zero_()

@@ -14,7 +14,12 @@ from soundbearing.errors import InputError
 from soundbearing.geometry.array import MicArray
 from soundbearing.simulation.rooms import Room, room_responses, shortest_t60
 from soundbearing.training.papers.arc import Arc
-from soundbearing.training.papers.classifier import SPECTRUM_NETWORKS, build_classifier, distance_scale, framing_of
+from soundbearing.training.papers.classifier import (
+    SPECTRUM_NETWORKS,
+    build_classifier,
+    distance_scale,
+    framing_of,
+)
 from soundbearing.training.papers.frames import Bank, FrameSource, FreeField, Noisy, bank_limit, heard_through
 from soundbearing.training.papers.recordings import recorded_banks
 from soundbearing.training.papers.speech import Speech, split_speech
@@ -64,13 +69,22 @@ def make_recipe(request: Request) -> Recipe:
 def _check_request(request: Request) -> None:
     simulates = request.data is None
     rules = [
-        (not simulates or (request.array and request.speech), "needs --data DATASET, or --array and --speech"),
+        (
+            not simulates or (request.array and request.speech),
+            "needs --data DATASET, or --array and --speech",
+        ),
         (
             simulates or not (request.speech or request.t60 or request.snr),
             "learns from --data or from simulation, not both. Leave out --speech, --t60 and --snr",
         ),
-        (request.sounds is None, "takes no --sounds. To simulate other sounds, give their folder as --speech"),
-        (request.classes is None or 4 <= request.classes <= MAX_CLASSES, f"takes 4 to {MAX_CLASSES} --classes"),
+        (
+            request.sounds is None,
+            "takes no --sounds. To simulate other sounds, give their folder as --speech",
+        ),
+        (
+            request.classes is None or 4 <= request.classes <= MAX_CLASSES,
+            f"takes 4 to {MAX_CLASSES} --classes",
+        ),
         (
             request.t60 is None or 0 <= request.t60[0] <= request.t60[1] <= MAX_T60,
             f"takes --t60 LOW HIGH from 0 to {MAX_T60:g} seconds, the lower first",
@@ -94,8 +108,12 @@ def _simulated(
 
     def source(speech: Speech, count: int) -> FrameSource:
         if not t60[1]:
-            return FreeField(speech, array.centred, arc, framing, (scale * DISTANCE_M[0], scale * DISTANCE_M[1]))
-        return Bank.of(heard_through(_random_rooms(array.centred, arc, t60, rng), speech, framing, rng), count)
+            return FreeField(
+                speech, array.centred, arc, framing, (scale * DISTANCE_M[0], scale * DISTANCE_M[1])
+            )
+        return Bank.of(
+            heard_through(_random_rooms(array.centred, arc, t60, rng), speech, framing, rng), count
+        )
 
     training, validation = split_speech(folder, hours=min(SPEECH_HOURS, HOURS_PER_MINUTE * minutes))
     return source(training, frames), source(validation, min(frames, 200 + frames // 10))

@@ -74,7 +74,9 @@ def _labelled_pieces(
         times = start_s + framing.frame_s / 2 + framing.hop_s * np.arange(len(spectra))
         start_s += len(samples) / rate
         powers = np.vecdot(spectra, spectra).real.sum(axis=1)
-        classes, usable = _frame_classes(sounding(sources, times), classes_of, np.nan_to_num(powers, posinf=0))
+        classes, usable = _frame_classes(
+            sounding(sources, times), classes_of, np.nan_to_num(powers, posinf=0)
+        )
         rows = np.flatnonzero(usable)
         yield Frames(spectra[rows], classes[rows]), np.arange(len(rows)) >= (1 - VALIDATION_SHARE) * len(rows)
 

@@ -17,7 +17,7 @@ from soundbearing.simulation.sounds import SoundPool
 from soundbearing.training.papers import subband_study, vmb_study
 from soundbearing.training.papers.figures import markdown, plot_tables
 from soundbearing.training.papers.study import Study, Table
-from soundbearing.training.processes import choose_device
+from soundbearing.training.processes import choose_device, keep_freed_memory
 
 PAPERS: dict[str, Any] = {"vmb": vmb_study, "subband-cnn": subband_study}
 
@@ -51,9 +51,15 @@ def reproduce(
         if paper != "vmb":
             raise InputError(f"The {paper} experiment uses no measured responses. Leave out --responses.")
         run = partial(run, room=Dataset.load(responses))
-    settings = {"paper": paper, "scale": scale, "seed": seed, "speech": str(SoundPool(speech).folder.resolve())}
+    settings = {
+        "paper": paper,
+        "scale": scale,
+        "seed": seed,
+        "speech": str(SoundPool(speech).folder.resolve()),
+    }
     chosen, folder = choose_device(device), make_folder(folder)
     study = Study(folder, Path(speech), settings, chosen, seed, hours=sizes.hours, quiet=quiet)
+    keep_freed_memory()
     folds = [run(replace(study, fold=fold), sizes) for fold in range(sizes.folds)]
     tables = [_mean_table(same) for same in zip(*folds, strict=True)]
     with replacing(folder / "tables.md") as scratch:
@@ -63,6 +69,10 @@ def reproduce(
 
 
 def _mean_table(folds: tuple[Table, ...]) -> Table:
-    means = {name: np.array([table.rows[name] for table in folds], float).mean(axis=0) for name in folds[0].rows}
-    rows = {name: [None if np.isnan(value) else value for value in row.tolist()] for name, row in means.items()}
+    means = {
+        name: np.array([table.rows[name] for table in folds], float).mean(axis=0) for name in folds[0].rows
+    }
+    rows = {
+        name: [None if np.isnan(value) else value for value in row.tolist()] for name, row in means.items()
+    }
     return folds[0]._replace(rows=rows)

@@ -78,7 +78,9 @@ def split_speech(folder: Path, *, fold: int = 0, hours: float = np.inf) -> tuple
         held = _utterances(pool, held_speakers, hours / FOLDS)
     split = Speech.of(parts), Speech.of(held)
     if len(split[0].starts) * HOP < LEAST_S * RATE or not len(split[1].starts):
-        raise InputError(f"{folder} holds too little sound to train and test on. Give some minutes of speech.")
+        raise InputError(
+            f"{folder} holds too little sound to train and test on. Give some minutes of speech."
+        )
     return split
 
 

@@ -72,7 +72,9 @@ class Study:
         except (ValueError, KeyError, TypeError):
             same = False
         if not same:
-            raise InputError(f"{self.path} is not from this paper, scale, speech and seed. Choose another -o.")
+            raise InputError(
+                f"{self.path} is not from this paper, scale, speech and seed. Choose another -o."
+            )
 
     @cached_property
     def speech(self) -> tuple[Speech, Speech]:
@@ -89,7 +91,13 @@ class Study:
             torch.manual_seed(self.seed)
             recipe = build()
             with shown_progress(name, quiet=self.quiet) as watcher:
-                fit(recipe, seed=self.seed, checkpoint=checkpoint, processes=Processes(self.device), watcher=watcher)
+                fit(
+                    recipe,
+                    seed=self.seed,
+                    checkpoint=checkpoint,
+                    processes=Processes(self.device),
+                    watcher=watcher,
+                )
             write_model(self.folder / f"{name}.onnx", recipe.name, recipe.export())
             recipe.network.to(self.device)
             return recipe.scores

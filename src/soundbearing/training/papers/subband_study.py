@@ -75,7 +75,9 @@ def run(study: Study, scale: Scale) -> list[Table]:
 
     @cache
     def learning_banks() -> tuple[Bank, Bank]:
-        return bank(TRAINED_PLACES, study.speech[0], scale.frames).split(np.random.default_rng(study.seed), 0.7)
+        return bank(TRAINED_PLACES, study.speech[0], scale.frames).split(
+            np.random.default_rng(study.seed), 0.7
+        )
 
     def build(name: str) -> Classifier:
         training, validation = (Noisy(part, SUBBAND_FRAMING, TRAINED_SNRS) for part in learning_banks())
@@ -91,7 +93,9 @@ def run(study: Study, scale: Scale) -> list[Table]:
             for snr in snrs
         }
 
-    results = {name: study.trained(name, partial(build, name), tests, scale.test_frames) for name in METHODS[:2]}
+    results = {
+        name: study.trained(name, partial(build, name), tests, scale.test_frames) for name in METHODS[:2]
+    }
     baseline = partial(srp_phat, array.centred, points, SUBBAND_FRAMING)
     return tables(results | {"srp-phat": study.scored("srp-phat", baseline, tests, scale.test_frames)})
 
@@ -114,7 +118,9 @@ def tables(results: dict[str, dict[str, float]]) -> list[Table]:
     gains: dict[str, list[float | None]] = {}
     for (baseline, place), paper in PAPER_GAINS.items():
         name = f"over {baseline}, {place}"
-        gains[name] = np.subtract(row(METHODS[0], place, TRAINED_SNRS), row(baseline, place, TRAINED_SNRS)).tolist()
+        gains[name] = np.subtract(
+            row(METHODS[0], place, TRAINED_SNRS), row(baseline, place, TRAINED_SNRS)
+        ).tolist()
         if paper:
             gains[f"{name} (paper)"] = [paper.get(snr) for snr in TRAINED_SNRS]
     return [*made, Table("Gain of subband-cnn, points", "SNR, dB", made[0].columns, gains)]

@@ -35,7 +35,7 @@ class Scale(NamedTuple):
 
 SCALES = {
     "quick": Scale(150, 60, 2_000, 8_000, hours=0.25),
-    "standard": Scale(2_000, 1_000, 20_000, 80_000, hours=3),
+    "standard": Scale(1_600, 1_000, 20_000, 80_000, hours=3),
     # 100 epochs of nine tenths of 26 hours, and of 4.5 hours
     "paper": Scale(102_800, 17_800, 500_000, 1_620_000, folds=FOLDS, as_published=True),
 }
@@ -43,9 +43,9 @@ ARRAY, CLASSES, DISTANCE_M = "circle:8:0.1", 72, (0.5, 1.5)
 SNRS = (math.inf, 40, 30, 20, 10, 0)
 NETWORKS = ("vmb", "bb-rad", "bb-ri", "vmb-plus")
 PAPER_SIMULATED = {  # its Table 2
-    "vmb": [100, 98.8, 96.6, 69.3, 46.2, 22.4],
-    "bb-rad": [100, 98.4, 94.8, 62.4, 31.4, 13.2],
-    "bb-ri": [99.9, 96.5, 90.2, 55.8, 25.2, 8.4],
+    "vmb": dict(zip(SNRS, [100, 98.8, 96.6, 69.3, 46.2, 22.4], strict=True)),
+    "bb-rad": dict(zip(SNRS, [100, 98.4, 94.8, 62.4, 31.4, 13.2], strict=True)),
+    "bb-ri": dict(zip(SNRS, [99.9, 96.5, 90.2, 55.8, 25.2, 8.4], strict=True)),
 }
 PAPER_RECORDED = {"vmb": 91.7, "bb-rad": 80.4, "bb-ri": 72.3}  # its Table 3
 ROOM_SNR = 30
@@ -60,15 +60,22 @@ def run(study: Study, scale: Scale, room: Dataset | None = None) -> list[Table]:
     for name in results[0]:
         anywhere[name] = [result[name]["anywhere"] for result in results]
         if name in PAPER_SIMULATED:
-            anywhere[f"{name} (paper)"] = [*PAPER_SIMULATED[name]]
+            anywhere[f"{name} (paper)"] = [PAPER_SIMULATED[name][snr] for snr in SNRS]
     centred = {name: [result[name].get("centred") for result in results] for name in results[0]}
     tables = [
         Table("Echo-free, any azimuth: frames right, %", "SNR, dB", columns, anywhere),
-        Table("The same models, talkers only at multiples of 5 degrees: frames right, %", "SNR, dB", columns, centred),
+        Table(
+            "The same models, talkers only at multiples of 5 degrees: frames right, %",
+            "SNR, dB",
+            columns,
+            centred,
+        ),
     ]
     if room:
         measured = _measured(study, scale, room, settings)
-        rows = {name: [*map(result.get, settings), PAPER_RECORDED.get(name)] for name, result in measured.items()}
+        rows = {
+            name: [*map(result.get, settings), PAPER_RECORDED.get(name)] for name, result in measured.items()
+        }
         title = f"Stand-in for the recordings, trained on {settings[0]}: frames right, %"
         tables.append(Table(title, "Tested on", [*settings, "paper's recordings"], rows))
     return tables
@@ -86,7 +93,9 @@ def _echo_free(study: Study, scale: Scale, snr: float) -> dict[str, dict[str, fl
         return {"anywhere": source(True), "centred": source(True, centred=True)}
 
     # Frames are made afresh, so validation needs no speakers of its own, and the test's choose nothing.
-    return _compare(study, scale, f"snr-{snr:g}", array, lambda: (source(False), source(False)), tests, scale.steps)
+    return _compare(
+        study, scale, f"snr-{snr:g}", array, lambda: (source(False), source(False)), tests, scale.steps
+    )
 
 
 def _measured(study: Study, scale: Scale, room: Dataset, settings: list[str]) -> dict[str, dict[str, float]]:
@@ -110,7 +119,9 @@ def _measured(study: Study, scale: Scale, room: Dataset, settings: list[str]) ->
     @cache
     def tests() -> Tests:
         frames = scale.room_frames // 4
-        return {name: Noisy(bank(name, True, frames), PHASE_FRAMING, (ROOM_SNR,), seed=1) for name in settings}
+        return {
+            name: Noisy(bank(name, True, frames), PHASE_FRAMING, (ROOM_SNR,), seed=1) for name in settings
+        }
 
     present = np.unique(arc.classify(np.array([example.labels[0].direction for example in room])))
     return _compare(study, scale, "room", room.array, data, tests, scale.short_steps, present)
@@ -126,7 +137,7 @@ def _compare(
     steps: int,
     present: Floats | None = None,
 ) -> dict[str, dict[str, float]]:
-    """Each method's accuracies. SRP-PHAT chooses among the classes that are `present`, as the networks learn to."""
+    """Each method's accuracies. SRP-PHAT chooses among the `present` classes, as the networks learn to."""
     arc = Arc(array.view, CLASSES)
 
     def build(name: str) -> Classifier:
@@ -140,7 +151,8 @@ def _compare(
 
     suffix = f"{condition}_fold-{study.fold}"
     results = {
-        name: study.trained(f"{name}_{suffix}", partial(build, name), tests, scale.test_frames) for name in NETWORKS
+        name: study.trained(f"{name}_{suffix}", partial(build, name), tests, scale.test_frames)
+        for name in NETWORKS
     }
     return results | {"srp-phat": study.scored(f"srp-phat_{suffix}", baseline, tests, scale.test_frames)}
 
