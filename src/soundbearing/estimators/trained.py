@@ -30,7 +30,7 @@ def load_estimator(model_path: PathLike, search: Search) -> Estimator:
     """The estimator of any file that `soundbearing train` writes."""
     model = read_model(model_path)
     if model.recipe == "neural":
-        return import_module("soundbearing.estimators.neural").NeuralEstimator(search, model_path)
+        return import_module("soundbearing.estimators.neural").NeuralEstimator(search, model)
     return FrameClassifier(model, search)
 
 

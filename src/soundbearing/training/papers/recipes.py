@@ -61,7 +61,8 @@ def make_recipe(request: Request) -> Recipe:
         assert request.speech is not None
         t60 = request.t60 or ((0.0, 0.0) if phase_paper else (0.5, 0.8))
         training, validation = _simulated(request, request.speech, array, arc, t60)
-        snrs = tuple(np.linspace(*(request.snr or ((0, 40) if phase_paper else (0, 20))), 21))
+        low, high = request.snr or (0, 40 if phase_paper else 20)
+        snrs = tuple(np.linspace(low, high, 21))
     data = Noisy(training, framing, snrs, GAIN_DB, BLANK_SHARE), Noisy(validation, framing, snrs, seed=1)
     return build_classifier(request.recipe, array.centred, arc, data, 20_000 if phase_paper else 6_000)
 

@@ -126,8 +126,8 @@ def accuracy(scores: Scorer, source: FrameSource, frames: int) -> float:
     rng, right = np.random.default_rng(1), 0
     for start in range(0, frames, TEST_CHUNK):
         spectra, classes = source.draw(rng, min(TEST_CHUNK, frames - start))
-        right += np.count_nonzero(scores(spectra).argmax(axis=1) == classes)
-    return 100 * int(right) / frames
+        right += int(np.sum(scores(spectra).argmax(axis=1) == classes))
+    return 100 * right / frames
 
 
 def srp_phat(positions: Floats, points: Floats, framing: Framing) -> Scorer:

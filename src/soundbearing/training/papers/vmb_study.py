@@ -37,7 +37,7 @@ SCALES = {
     "quick": Scale(150, 60, 2_000, 8_000, hours=0.25),
     "standard": Scale(1_600, 1_000, 20_000, 80_000, hours=3),
     # 100 epochs of nine tenths of 26 hours, and of 4.5 hours
-    "paper": Scale(102_800, 17_800, 500_000, 1_620_000, folds=FOLDS, as_published=True),
+    "paper": Scale(102_800, 17_800, 500_000, 400_000, folds=FOLDS, as_published=True),
 }
 ARRAY, CLASSES, DISTANCE_M = "circle:8:0.1", 72, (0.5, 1.5)
 SNRS = (math.inf, 40, 30, 20, 10, 0)
