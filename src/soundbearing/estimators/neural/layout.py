@@ -22,9 +22,9 @@ POINT_TRAITS = 3
 SPREADS = 3
 PEAK_NEIGHBOURS = 6  # a peak is higher than this many nearest points
 
-COARSEST_SPACING = {"line": 0.075, "flat": 0.125, "solid": 0.17}
+COARSEST_SPACING = {"line": 0.075, "flat": 1 / 6, "solid": 0.17}
 FINEST_SPACING = {"line": 0.025, "flat": 0.05, "solid": 0.1}
-COMPACT_SPREAD_S = 0.085 / SOUND_SPEED  # larger arrays get finer grids
+COMPACT_SPREAD_S = 0.07 / SOUND_SPEED  # larger arrays get finer grids
 UNCORRELATED_SHARE = 0.2  # of the background that the whitening assumes
 CONCENTRATION_RANGE = (4.0, 80.0)
 LANES, MIC_GROUP = 32, 4  # the voting loop wants multiples of these
@@ -46,7 +46,7 @@ class Layout:
     def __init__(self, positions: Floats, view: View, sound_speed: float) -> None:
         mics, frequencies = len(positions), FRAMING.frequencies
         spread = spread_s(positions, sound_speed)
-        spacing = COARSEST_SPACING[view.shape] * min(1.0, COMPACT_SPREAD_S / spread) ** 0.7
+        spacing = COARSEST_SPACING[view.shape] * min(1.0, COMPACT_SPREAD_S / spread) ** 0.8
         self.grid = grid = Grid.covering(view, max(spacing, FINEST_SPACING[view.shape]))
 
         diffuse = diffuse_coherence(positions, frequencies, sound_speed=sound_speed)
@@ -85,7 +85,7 @@ class Layout:
 
 def bump_width(grid: Grid) -> float:
     """Standard deviation of the bump that marks a source on a map, in the units of the grid's points."""
-    return grid.spacing * {"line": 1.3, "flat": 0.9, "solid": 0.8}[grid.view.shape]
+    return grid.spacing * (1.3 if grid.dimensions == 1 else 0.8)
 
 
 def _drop_to_neighbours(waves: Complexes, grid: Grid) -> Floats:
