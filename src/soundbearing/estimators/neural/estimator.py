@@ -15,7 +15,7 @@ from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS
 
 WEIGHTS = Path(__file__).with_name("any-array.onnx")
 MAX_MICS = 16  # a larger array is heard through this many, well spread
-VOTES_AT_ONCE = 2_500_000  # few enough to stay in the processor's cache
+VOTES_AT_ONCE = 1_300_000  # few enough to stay in the processor's cache
 LEAST_BAND_HZ = 100.0
 
 

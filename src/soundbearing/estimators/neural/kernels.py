@@ -157,6 +157,7 @@ def vote(
     """
     ticks, bins, frames, points = votes.shape
     real, imag = np.zeros(points, np.float32), np.zeros(points, np.float32)
+    bits = real.view(np.int32)  # these sort as the floats do, and their maximum vectorizes
     consensus = np.empty((frames, points), np.float32)
     for tick in range(ticks):
         consensus.fill(1e-6)
@@ -164,7 +165,8 @@ def vote(
             band = band_of_bin[k]
             for frame in range(frames):
                 at = tick * frames + frame
-                for m in range(0, steering.shape[2], 4):  # four at once, to keep the sums in registers
+                for group in range(steering.shape[2] // 4):  # four at once, to keep the sums in registers
+                    m = 4 * group
                     x0, y0 = phasors[at, 0, m, k], phasors[at, 1, m, k]
                     x1, y1 = phasors[at, 0, m + 1, k], phasors[at, 1, m + 1, k]
                     x2, y2 = phasors[at, 0, m + 2, k], phasors[at, 1, m + 2, k]
@@ -180,12 +182,14 @@ def vote(
                         imag[p] += (
                             c0 * y0 + c1 * y1 + c2 * y2 + c3 * y3 + s0 * x0 + s1 * x1 + s2 * x2 + s3 * x3
                         )
-                scale, best = f32(1) / norms[at, k], f32(0)
+                scale, highest = f32(1) / norms[at, k], np.int32(0)
                 for p in range(points):
                     r = (real[p] * real[p] + imag[p] * imag[p]) * scale
                     real[p], imag[p] = r, 0
                     agreement[band, tick, p] += r
-                    best = max(best, r)
+                for p in range(points):
+                    highest = max(highest, bits[p])
+                best = np.int32(highest).view(np.float32)
                 slope, weight, heard = concentration[k] / f32(8), onsets[at, k], f32(best > 1e-4)
                 for p in range(points):
                     v = max(f32(1) + slope * (real[p] - best), f32(0.1))
