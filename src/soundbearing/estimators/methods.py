@@ -6,7 +6,7 @@ from soundbearing.aliases import PathLike
 from soundbearing.errors import InputError, unknown_name
 from soundbearing.estimators.base import Estimator, Search
 
-DEFAULT_METHOD = "srp-phat"
+DEFAULT_METHOD = "neural"
 
 # Imported on first use: each needs a different heavy library.
 METHODS = {

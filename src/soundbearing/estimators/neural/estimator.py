@@ -8,13 +8,12 @@ import numpy as np
 
 from soundbearing.aliases import Complexes, Floats, Ints
 from soundbearing.errors import InputError
-from soundbearing.estimators.base import Maps, Search, spread_subset
+from soundbearing.estimators.base import Maps, Search
 from soundbearing.estimators.model_file import ModelFile, read_model
 from soundbearing.estimators.neural.front_end import FrontEnd, kept_frames
-from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS, Layout
+from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS, Layout, chosen_mics
 
 WEIGHTS = Path(__file__).with_name("any-array.onnx")
-MAX_MICS = 16  # a larger array is heard through this many, well spread
 VOTES_AT_ONCE = 1_300_000  # few enough to stay in the processor's cache
 LEAST_BAND_HZ = 100.0
 
@@ -33,9 +32,8 @@ class NeuralEstimator:
 
     def __init__(self, search: Search, model: ModelFile | None = None) -> None:
         self._model = model or _shipped_model()
-        self.mics = spread_subset(search.positions, MAX_MICS)
-        positions = search.positions[self.mics]
-        self._layout = Layout(positions - positions.mean(0), search.view, search.sound_speed)
+        self.mics = chosen_mics(search.positions)
+        self._layout = Layout(search.positions[self.mics], search.view, search.sound_speed)
         self.grid = self._layout.grid
         self._passed = None if search.band is None else _passed_bins(search.band)
         self._maps = [2, 3] if search.target == "speech" else [0, 1]

@@ -5,9 +5,9 @@ Everything here follows from the geometry alone and turns with it.
 
 import numpy as np
 
-from soundbearing.aliases import Complexes, Floats
+from soundbearing.aliases import Complexes, Floats, Ints
 from soundbearing.audio.stft import Framing
-from soundbearing.estimators.base import spread_s
+from soundbearing.estimators.base import spread_s, spread_subset
 from soundbearing.geometry.directions import SOUND_SPEED, arrival_delays, diffuse_coherence
 from soundbearing.geometry.grid import Grid
 from soundbearing.geometry.view import View
@@ -17,6 +17,7 @@ BINS = FRAMING.end_bin - FRAMING.first_bin
 BLOCK = 8  # bins that are pooled together first
 BAND_OF_BLOCK = np.repeat(np.arange(6), [1, 1, 2, 3, 5, 7])  # six bands, near even on the ERB scale
 BANDS = int(BAND_OF_BLOCK[-1]) + 1
+MAX_MICS = 16
 BIN_TRAITS = 8
 POINT_TRAITS = 3
 SPREADS = 3
@@ -44,6 +45,7 @@ class Layout:
     """
 
     def __init__(self, positions: Floats, view: View, sound_speed: float) -> None:
+        positions = positions - positions.mean(0)
         mics, frequencies = len(positions), FRAMING.frequencies
         spread = spread_s(positions, sound_speed)
         spacing = COARSEST_SPACING[view.shape] * min(1.0, COMPACT_SPREAD_S / spread) ** 0.8
@@ -81,6 +83,11 @@ class Layout:
         self.bin_traits = np.array(np.broadcast_arrays(*columns), np.float32)
         self.point_traits = _point_traits(grid, steering, delays)
         self.spreads = _spreads(grid, waves, self.concentration)
+
+
+def chosen_mics(positions: Floats) -> Ints:
+    """The microphones that the model listens to: a well-spread few of a large array."""
+    return spread_subset(positions, MAX_MICS)
 
 
 def bump_width(grid: Grid) -> float:

@@ -92,7 +92,7 @@ class Simulator:
         spectra = FRAMING.spectra_at(signals, starts, RATE)
         direct = np.abs(FRAMING.spectra_at(dry, starts - DIRECT_DELAY, RATE)).transpose(1, 0, 2) ** 2
         shares = np.minimum(direct / ((spectra.real**2 + spectra.imag**2).mean(1) + 1e-9), 1)
-        passed = _random_channel(rng)
+        passed = random_channel(rng)
         spectra *= passed
         shares *= passed > 0
         return Clip(
@@ -195,7 +195,7 @@ def _hiss(slope: int) -> Floats:
     return coloured_noise(1, 2**18 + 2**15, np.random.default_rng(slope), slope=slope)[:, 0]
 
 
-def _random_channel(rng: Generator) -> Floats:
+def random_channel(rng: Generator) -> Floats:
     """(bins,) gains of the recorder: its tone, a low sample rate, or a band that the user chose."""
     gains = random_curve(rng, round(RATE / 2 * FRAMING.frame_s) + 1, 2, rng.normal(0, 5))
     gains = gains[FRAMING.first_bin : FRAMING.end_bin] * np.float32(10 ** rng.uniform(-4, -1))

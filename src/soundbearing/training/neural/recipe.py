@@ -1,6 +1,7 @@
 """The `neural` recipe: the any-array model, from simulation or fine-tuned on a dataset."""
 
-from typing import Any, NamedTuple
+from itertools import cycle, islice
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
@@ -8,15 +9,19 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
 from soundbearing.aliases import Floats
+from soundbearing.datasets import Dataset
 from soundbearing.errors import InputError
+from soundbearing.estimators.neural.estimator import WEIGHTS
 from soundbearing.estimators.neural.front_end import FrontEnd
 from soundbearing.estimators.neural.layout import FRAMING
 from soundbearing.simulation.sounds import SoundPool
+from soundbearing.training.export import load_weights
 from soundbearing.training.loop import on_device
 from soundbearing.training.neural.clips import LONG, SHORT, TICK_S, Clip, Simulator
 from soundbearing.training.neural.losses import Truth, map_losses, truth_of
 from soundbearing.training.neural.network import INPUTS, AnyArrayNetwork, fresh_state
 from soundbearing.training.neural.optimizer import OrthogonalAdam
+from soundbearing.training.neural.recorded import Recordings
 from soundbearing.training.neural.sources import Sounds
 from soundbearing.training.recipe import Export, Request
 
@@ -24,8 +29,12 @@ CLIPS = {SHORT: 10, LONG: 4}  # in a batch
 LONG_SHARE = 0.25  # of batches
 ARRAYS, VENUES_EACH = 450, 4
 VALIDATION_CLIPS = 160
-PEAK_RATE, WARM_UP, COOL_DOWN = 7e-3, 0.01, 0.6
+WARM_UP, COOL_DOWN = 0.01, 0.6  # shares of a run
 SHARES_WEIGHT, CALIBRATION_WEIGHT = 2.0, 0.1
+
+
+class Clips(Protocol):
+    def clip(self, rng: np.random.Generator, ticks: int) -> Clip: ...
 
 
 class Lesson(NamedTuple):
@@ -42,8 +51,9 @@ class NeuralRecipe:
     validations = 12
     patience: int | None = None
     max_gradient_norm: float | None = 2.0
+    peak_rate = 7e-3
 
-    def __init__(self, training: Simulator, validation: Simulator) -> None:
+    def __init__(self, training: list[Clips], validation: Clips) -> None:
         self.network = AnyArrayNetwork()
         self._training, self._validation = training, validation
 
@@ -51,11 +61,12 @@ class NeuralRecipe:
         return OrthogonalAdam(self.network.parameters())
 
     def learning_rate(self, progress: float) -> float:
-        return PEAK_RATE * min(0.1 + progress / WARM_UP, 1, 0.02 + (1 - progress) / COOL_DOWN)
+        return self.peak_rate * min(0.1 + progress / WARM_UP, 1, 0.02 + (1 - progress) / COOL_DOWN)
 
     def batch(self, rng: np.random.Generator) -> list[Lesson]:
         ticks = LONG if rng.random() < LONG_SHARE else SHORT
-        return [lesson_of(self._training.clip(rng, ticks)) for _ in range(CLIPS[ticks])]
+        turns = islice(cycle(self._training), CLIPS[ticks])
+        return [lesson_of(clips.clip(rng, ticks)) for clips in turns]
 
     def loss(self, batch: list[Lesson]) -> Tensor:
         return self._figures(batch)["loss"] / len(batch)
@@ -108,30 +119,44 @@ class NeuralRecipe:
         return {name: sum(row[name] for row in rows) for name in rows[0]}
 
 
+class FineTuning(NeuralRecipe):
+    """A short, gentle run that keeps the weights that did best on held-out recordings."""
+
+    steps = 600
+    patience = 4
+    peak_rate = 7e-4
+
+
 def lesson_of(clip: Clip) -> Lesson:
     return Lesson(FrontEnd(clip.layout).inputs(clip.spectra, TICK_S), truth_of(clip), clip.shares)
 
 
 def make_recipe(request: Request) -> NeuralRecipe:
-    if request.array or request.classes or request.t60 or request.snr:
+    if request.classes or request.t60 or request.snr or (request.array and not request.data):
         raise InputError(
             "The neural model learns all arrays, rooms and noise levels at once. "
             "Leave out --array, --classes, --t60 and --snr; to suit it to one array, give --data."
         )
     torch.set_flush_denormal(True)
-    speech, held_speech = _split(request.speech)
-    sounds = SoundPool(request.sounds) if request.sounds else None
-    return NeuralRecipe(
-        Simulator(Sounds(speech, sounds), request.seed + 1, ARRAYS, VENUES_EACH),
-        Simulator(Sounds(held_speech, sounds), 0, VALIDATION_CLIPS // 2, 1),
+    names = list(SoundPool(request.speech).groups) if request.speech else []
+    speech, held_speech = (
+        SoundPool(request.speech, groups=groups) if request.speech else None for groups in _split(names, 20)
     )
+    sounds = SoundPool(request.sounds) if request.sounds else None
+    simulated = Simulator(Sounds(speech, sounds), request.seed + 1, ARRAYS, VENUES_EACH)
+    if request.data is None:
+        held = Simulator(Sounds(held_speech, sounds), 0, VALIDATION_CLIPS // 2, 1)
+        return NeuralRecipe([simulated], held)
+    dataset = Dataset.load(request.data, request.array)
+    recorded, held_out = (Recordings(dataset, part) for part in _split(list(dataset), 5))
+    # Simulated clips keep the model from forgetting other arrays, but without real speech they would mislead it
+    recipe = FineTuning([recorded, simulated] if speech else [recorded], held_out)
+    if request.init is None:
+        load_weights(recipe.network, WEIGHTS, recipe.name)
+    return recipe
 
 
-def _split(folder: Any) -> tuple[SoundPool | None, SoundPool | None]:
-    """The speakers to learn from, and one in twenty to validate on."""
-    if folder is None:
-        return None, None
-    names = list(SoundPool(folder).groups)
-    held = names[10::20]
-    kept = [name for name in names if name not in held]
-    return SoundPool(folder, groups=kept), SoundPool(folder, groups=held or kept)
+def _split(items: list[Any], one_in: int) -> tuple[list[Any], list[Any]]:
+    """Items to learn from, and others to validate on. A single item does both."""
+    held = items[min(one_in // 2, len(items) - 1) :: one_in]
+    return [item for item in items if item not in held] or held, held
