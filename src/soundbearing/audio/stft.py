@@ -54,7 +54,7 @@ class Framing:
         spectra = np.zeros((len(starts), len(signals), self.end_bin - self.first_bin), np.complex64)
         # "forward" scaling keeps NumPy's transform in single precision; the window undoes it
         window = _window(self.window, length) * np.float32(length)
-        count = max(1, CHUNK_SAMPLES // (len(signals) * length))
+        count = max(1, CHUNK_SAMPLES // (max(len(signals), 1) * length))
         for first in range(0, len(starts), count):
             frames = views[starts[first : first + count]]
             frames *= window

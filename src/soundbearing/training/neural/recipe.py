@@ -29,8 +29,8 @@ CLIPS = {SHORT: 10, LONG: 4}  # in a batch
 LONG_SHARE = 0.25  # of batches
 ARRAYS, VENUES_EACH = 450, 4
 VALIDATION_CLIPS = 160
-WARM_UP, COOL_DOWN = 0.01, 0.6  # shares of a run
-SHARES_WEIGHT, CALIBRATION_WEIGHT = 2.0, 0.1
+WARM_UP, COOL_DOWN = 0.01, 0.85  # shares of a run
+SHARES_WEIGHT, CALIBRATION_WEIGHT = 2.0, 0.25
 
 
 class Clips(Protocol):
@@ -149,7 +149,7 @@ def make_recipe(request: Request) -> NeuralRecipe:
         return NeuralRecipe([simulated], held)
     dataset = Dataset.load(request.data, request.array)
     recorded, held_out = (Recordings(dataset, part) for part in _split(list(dataset), 5))
-    # Simulated clips keep the model from forgetting other arrays, but without real speech they would mislead it
+    # Simulated clips keep it from forgetting other arrays, but would mislead it without real speech
     recipe = FineTuning([recorded, simulated] if speech else [recorded], held_out)
     if request.init is None:
         load_weights(recipe.network, WEIGHTS, recipe.name)

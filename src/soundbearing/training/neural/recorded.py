@@ -14,7 +14,8 @@ from soundbearing.errors import InputError
 from soundbearing.estimators.neural.front_end import FrontEnd
 from soundbearing.estimators.neural.layout import FRAMING, Layout, chosen_mics
 from soundbearing.geometry.directions import SOUND_SPEED, unit_vectors
-from soundbearing.training.neural.clips import TICK_S, Clip, random_channel
+from soundbearing.training.neural.clips import TICK_S, Clip
+from soundbearing.training.neural.flaws import random_channel
 
 MAX_SECONDS = 600  # of one recording
 CACHED_RECORDINGS = 64

@@ -11,15 +11,11 @@ from soundbearing.simulation.noise import unit_power
 from soundbearing.simulation.sounds import SYNTHETIC, SoundPool
 
 RATE = 16_000
-SHARES = {
-    "speech": 0.53,
-    "voice": 0.02,
-    "sounds": 0.21,
-    "noise": 0.1,
-    "claps": 0.06,
-    "tone": 0.04,
-    "sweeps": 0.04,
-}
+KINDS = ("speech", "voice", "sounds", "noise", "claps", "tone", "sweeps")
+# The chance of each kind
+EVERYDAY = (0.54, 0.015, 0.21, 0.1, 0.06, 0.04, 0.035)
+SPEECHLESS = (0, 0, 0.65, 0.18, 0.05, 0.07, 0.05)
+TEST_SIGNALS = (0.22, 0.08, 0.08, 0.24, 0.08, 0.22, 0.08)
 SPEEDS = {"speech": (0.88, 1.14), "sounds": (0.55, 1.7)}
 KNOTS_HZ = np.array([0, 150, 300, 600, 1100, 2000, 3200, 4800, 6400, 8000])
 
@@ -30,11 +26,14 @@ class Sounds:
     def __init__(self, speech: SoundPool | None, sounds: SoundPool | None) -> None:
         self._pools = {"speech": speech, "sounds": sounds}
 
-    def draw(self, rng: Generator, length: int, *, speechless: bool = False) -> tuple[Floats, bool]:
+    def draw(self, rng: Generator, length: int, chances: tuple[float, ...] = EVERYDAY) -> tuple[Floats, bool]:
         """(length,) float32 of unit power that can be looped, and whether it is speech."""
-        kind = str(rng.choice(list(SHARES), p=list(SHARES.values())))
-        kind = "sounds" if speechless and kind in ("speech", "voice") else kind
+        kind = str(rng.choice(KINDS, p=chances))
         is_speech = kind in ("speech", "voice")
+        if kind == "tone" and rng.random() < 0.4:
+            cycles = round(np.exp(rng.uniform(np.log(300), np.log(7700))) * length / RATE)
+            phase = (2 * np.pi * (np.arange(length) * cycles % length) / length).astype(np.float32)
+            return unit_power(np.sin(phase)), False
         if pool := self._pools.get(kind):
             low, high = SPEEDS[kind]
             speed = low * (high / low) ** rng.random() if rng.random() < 0.7 else 1.0
@@ -46,9 +45,8 @@ class Sounds:
             dry = SYNTHETIC[kind if kind in SYNTHETIC else stand_in](rng, length, RATE)
         if kind in ("sounds", "noise", "tone") and rng.random() < 0.25:  # gusts, rattles and passing cars
             knots = np.exp(rng.normal(0, rng.uniform(0.2, 1.2), int(length / RATE * rng.uniform(1, 14)) + 2))
-            dry = dry * np.interp(np.linspace(0, len(knots) - 1, len(dry)), range(len(knots)), knots).astype(
-                "f4"
-            )
+            envelope = np.interp(np.linspace(0, len(knots) - 1, len(dry)), range(len(knots)), knots)
+            dry = dry * envelope.astype(np.float32)
         spectrum = fft.rfft(dry)[: length // 2 + 1]  # read at another length, it plays at another speed
         spectrum *= random_curve(
             rng, length // 2 + 1, rng.uniform(0, 5 if is_speech else 8), rng.normal(0, 7)

@@ -18,7 +18,6 @@ from soundbearing.training.neural.sources import RATE, Sounds, random_curve
 PLACES = 5
 TAPS = 9216
 EARLY_TAPS = 800  # after these, a response is its tail
-LEAD_TAPS = 40  # kept before the nearest microphone's direct sound
 NOISE_LENGTH = 36_864
 WALL_MARGIN = 0.15  # metres
 LEAST_SEPARATION = 0.3  # between places, as the array hears them; about radians
@@ -40,6 +39,11 @@ class Venue:
     responses: Floats
     noise: Floats
 
+    @property
+    def is_ideal(self) -> bool:
+        """Free of echoes, as outdoors or in a first test."""
+        return self.room.t60 == 0
+
     def directions(self, places: Floats) -> Floats:
         """(..., 3) unit vectors toward places in the room, in the array's frame."""
         return normalized(places - self.mics.mean(0)) @ self.turn
@@ -53,7 +57,8 @@ def random_venue(rng: Generator, array: MicArray, sounds: Sounds) -> Venue:
     turn = Rotation.from_euler("xyz", [*rng.normal(0, 2, 2), rng.uniform(0, 360)], degrees=True).as_matrix()
     if rng.random() < 0.12:  # on a wall, a ceiling or a robot
         turn = Rotation.from_quat(rng.normal(size=4)).as_matrix()
-    offsets = _misplaced(rng, array) @ turn.T
+    flawed = room.t60 > 0 or rng.random() < 0.4
+    offsets = (_misplaced(rng, array) if flawed else array.centred) @ turn.T
     low = WALL_MARGIN - offsets.min(0)
     high = np.maximum(low, room.size - WALL_MARGIN - offsets.max(0))
     centre = low + (high - low) * rng.beta(2, 2, 3)
@@ -65,8 +70,8 @@ def random_venue(rng: Generator, array: MicArray, sounds: Sounds) -> Venue:
     early_s = None if exact else rng.uniform(0.015, 0.08)
     order = int(rng.integers(14, 28)) if exact else None
     treble = rng.uniform(0.4, 1)
-    mismatch = _mismatch(rng, len(mics), rng.uniform(0, 0.12) * (rng.random() < 0.7), 0.0)
-    diffraction = rng.uniform(0, 0.45) * (rng.random() < 0.4)
+    mismatch = _mismatch(rng, len(mics), rng.uniform(0, 0.12) * (flawed and rng.random() < 0.7), 0.0)
+    diffraction = rng.uniform(0, 0.45) * (flawed and rng.random() < 0.4)
     spectra, tails = [], []
     for place in places:
         seconds = min(max(room.t60, 0.05), TAPS / RATE)
@@ -75,10 +80,9 @@ def random_venue(rng: Generator, array: MicArray, sounds: Sounds) -> Venue:
         )
         whole, direct = (_aligned(r, mics, place, TAPS) for r in (whole, free_field_responses(mics, place)))
         # A source that faces the array, or away, changes the echoes' share, and most so in the treble
-        echo_gain = random_curve(rng, TAPS // 2 + 1, 1.5, rng.normal(-2, 4)) * 10 ** (
-            rng.normal(-1, 2.5) / 20
-        )
-        spectrum = fft.rfft(direct) + fft.rfft(whole - direct) * echo_gain.astype(np.float32)
+        echo_gain = random_curve(rng, TAPS // 2 + 1, 1.5, rng.normal(-2, 4))
+        echo_gain *= 10 ** (rng.normal(-1, 2.5) / 20)
+        spectrum = fft.rfft(direct) + fft.rfft(whole - direct) * echo_gain
         spectra.append(spectrum * mismatch * _mismatch(rng, len(mics), 0.0, diffraction))
         tails.append(whole[:, EARLY_TAPS + int(array.aperture / SOUND_SPEED * RATE) :])
     responses = fft.irfft(np.array(spectra), TAPS)
@@ -96,7 +100,7 @@ def _aligned(responses: Floats, mics: Floats, place: Floats, taps: int) -> Float
 def _random_room(rng: Generator, aperture: float) -> Room:
     sides = [log_uniform(rng, 3, 12), log_uniform(rng, 3, 12), log_uniform(rng, 2.4, 4.5)]
     size = np.array(sides) + aperture * np.array([2.5, 2.5, 1])
-    if rng.random() < 0.06:
+    if rng.random() < 0.11:
         return Room(size, t60=0)
     t60 = log_uniform(rng, 0.3, 1.3) if rng.random() < 0.8 else log_uniform(rng, 0.12, 1.8)
     even = Room(size, t60=max(t60, 1.05 * shortest_t60(size)))
