@@ -24,6 +24,7 @@ HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent / "tests"))
 
 import numpy as np  # noqa: E402
+import peer  # noqa: E402
 import pyroomacoustics as pra  # noqa: E402
 import scenes  # noqa: E402
 import soundfile  # noqa: E402
@@ -33,7 +34,6 @@ from soundbearing.audio.stft import Framing  # noqa: E402
 from soundbearing.estimators.methods import DEFAULT_METHOD  # noqa: E402
 
 METHODS = list(dict.fromkeys([DEFAULT_METHOD, "srp-phat", "music", "norm-music"]))
-PEERS = ["SRP", "NormMUSIC"]
 RING, RING_SPEC = scenes.ring(8, 0.1), "circle:8:0.1"
 PAGE = HERE.parent / "docs" / "benchmarks.md"
 LEAST_CPU_S = 0.3  # a job is repeated until it has taken this long
@@ -79,27 +79,19 @@ def peer_speed(name: str, positions: np.ndarray, samples: np.ndarray, rate: int)
     """pyroomacoustics with steering vectors computed ahead: one direction every 256 ms, and no tracking."""
     if len(positions) > PEER_MAX_MICS:
         return "not run"
-    size, solid = 512 * rate // 16_000, np.ptp(positions[:, 2]) > 0
-    mics, grid = (positions, {"dim": 3, "n_grid": 1000}) if solid else (positions[:, :2], {"n_grid": 360})
-    doa = pra.doa.algorithms[name](mics.T, rate, size, **grid)
-    doa.mode_vec = pra.doa.ModeVector(doa.L, rate, size, doa.c, doa.grid, precompute=True)
-
-    def job() -> None:
-        frames = pra.transform.stft.analysis(samples[: 8 * size], size, size // 2, win=pra.hann(size))
-        doa.locate_sources(frames.transpose(2, 1, 0), num_src=1, freq_range=[300, 7000])
-
-    return times(0.256 / cpu_s(job))
+    doa = peer.finder(name, positions, rate, sphere=np.ptp(positions[:, 2]) > 0)
+    return times(0.256 / cpu_s(lambda: peer.search(doa, samples[: 8 * doa.nfft])))
 
 
 def speed_row(label: str, positions: np.ndarray, rate: int = 16_000, seconds: int = 6) -> Row:
     samples, array = talker(positions, seconds, rate), sb.MicArray(positions)
     ours = [our_speed(sb.Locator(array, method), samples, rate) for method in METHODS]
     fft_s = cpu_s(lambda: Framing(0.02, 0.01, 6, 157).spectra(samples[:rate], rate))
-    return [label, *ours, *(peer_speed(name, positions, samples, rate) for name in PEERS), times(1 / fft_s)]
+    return [label, *ours, *(peer_speed(name, positions, samples, rate) for name in peer.METHODS), times(1 / fft_s)]
 
 
 def speed_header(label: str) -> Row:
-    return [label, *(f"`{method}`" for method in METHODS), *(f"Peer {name}" for name in PEERS), "FFT alone"]
+    return [label, *(f"`{method}`" for method in METHODS), *(f"Peer {name}" for name in peer.METHODS), "FFT alone"]
 
 
 def arrays(_: argparse.Namespace) -> Iterator[Row]:
@@ -192,8 +184,8 @@ def hour(_: argparse.Namespace) -> Iterator[Row]:
 
 
 SECTIONS = {section.__name__: section for section in (arrays, audio, pushes, delays, models, startup, hour)}
-SCRIPTS = {path.stem: path for path in sorted(HERE.glob("*.py")) if path.name != "run.py"}
-NEED_DATA = {"diagnostics", "evaluation"}
+SCRIPTS = {path.stem: path for path in sorted(HERE.glob("*.py")) if path.stem not in ("run", "peer", "trials")}
+DATA_FOLDERS = {"accuracy": "", "diagnostics": "recordings", "evaluation": "recordings"}
 SCRIPT_ARGUMENTS = {"live_soak": ["1"]}  # minutes
 
 
@@ -223,10 +215,10 @@ def update_docs(tables: dict[str, str]) -> None:
 
 def run_script(name: str, data: Path | None) -> bool:
     print(f"\n### benchmarks/{name}.py\n", flush=True)
-    if name in NEED_DATA and data is None:
-        print("Not run: it needs --data, a folder of datasets.")
+    if name in DATA_FOLDERS and data is None:
+        print("Not run: it needs --data.")
         return True
-    arguments = [str(data)] if name in NEED_DATA else SCRIPT_ARGUMENTS.get(name, [])
+    arguments = [str(data / DATA_FOLDERS[name])] if data and name in DATA_FOLDERS else SCRIPT_ARGUMENTS.get(name, [])
     return subprocess.run([sys.executable, SCRIPTS[name], *arguments], check=False).returncode == 0
 
 
@@ -235,7 +227,7 @@ def main() -> None:
     parser.add_argument(
         "sections", nargs="*", metavar="SECTION", help=", ".join([*SECTIONS, *SCRIPTS, "all"])
     )
-    parser.add_argument("--data", type=Path, help="a folder of labelled datasets, for the scripts that score")
+    parser.add_argument("--data", type=Path, help="a folder laid out as accuracy.py describes")
     parser.add_argument("--model", nargs=2, action="append", default=[], metavar=("FILE", "ARRAY"))
     parser.add_argument("--update-docs", action="store_true", help=f"put the tables in {PAGE.name}")
     args = parser.parse_args()
