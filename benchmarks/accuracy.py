@@ -105,7 +105,10 @@ def counting(corpus: Corpus, count: int) -> Iterator[Row]:
     """One minus F1 when `neural` counts for itself, and pyroomacoustics is told the count"""
     yield ["Audio", "Sources", "`neural`", "pyroomacoustics"]
     mixed = (
-        (f"{title(room)}: 1 to 3 talkers, 3 s", corpus.mixtures(room, count // 2, ["speech"], sources=(1, 3), seconds=3))
+        (
+            f"{title(room)}: 1 to 3 talkers, 3 s",
+            corpus.mixtures(room, count // 2, ["speech"], sources=(1, 3), seconds=3),
+        )
         for room in corpus.rooms()
     )
     recorded = ((f"{name}: recordings", trials) for name, trials in corpus.recordings())
@@ -180,7 +183,11 @@ def main() -> None:
     if unknown := set(args.sections) - set(SECTIONS):
         parser.error(f"unknown section {', '.join(sorted(unknown))}")
     for name in args.sections or SECTIONS:
-        drawn = {"picture": DOCS / "images" / "confidence.png"} if args.update_docs and name == "confidence" else {}
+        drawn = (
+            {"picture": DOCS / "images" / "confidence.png"}
+            if args.update_docs and name == "confidence"
+            else {}
+        )
         header, *rows = SECTIONS[name](Corpus(args.data, seed=args.seed), args.count, **drawn)
         rule = ["---", *["--:"] * (len(header) - 1)]
         table = "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, rule, *rows])

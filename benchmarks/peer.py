@@ -14,7 +14,7 @@ def frame_length(rate: int) -> int:
 
 
 def finder(name: str, positions: np.ndarray, rate: int, *, sphere: bool = False) -> Any:
-    """A search of 360 azimuths, or of 1,000 points on the sphere, with its steering vectors computed ahead."""
+    """A search of 360 azimuths, or of 1,000 points on the sphere, with steering vectors computed ahead."""
     size = frame_length(rate)
     mics, grid = (positions, {"dim": 3, "n_grid": 1000}) if sphere else (positions[:, :2], {"n_grid": 360})
     doa = pra.doa.algorithms[name](mics.T, rate, size, **grid)

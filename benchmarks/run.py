@@ -87,11 +87,21 @@ def speed_row(label: str, positions: np.ndarray, rate: int = 16_000, seconds: in
     samples, array = talker(positions, seconds, rate), sb.MicArray(positions)
     ours = [our_speed(sb.Locator(array, method), samples, rate) for method in METHODS]
     fft_s = cpu_s(lambda: Framing(0.02, 0.01, 6, 157).spectra(samples[:rate], rate))
-    return [label, *ours, *(peer_speed(name, positions, samples, rate) for name in peer.METHODS), times(1 / fft_s)]
+    return [
+        label,
+        *ours,
+        *(peer_speed(name, positions, samples, rate) for name in peer.METHODS),
+        times(1 / fft_s),
+    ]
 
 
 def speed_header(label: str) -> Row:
-    return [label, *(f"`{method}`" for method in METHODS), *(f"Peer {name}" for name in peer.METHODS), "FFT alone"]
+    return [
+        label,
+        *(f"`{method}`" for method in METHODS),
+        *(f"Peer {name}" for name in peer.METHODS),
+        "FFT alone",
+    ]
 
 
 def arrays(_: argparse.Namespace) -> Iterator[Row]:
@@ -184,7 +194,9 @@ def hour(_: argparse.Namespace) -> Iterator[Row]:
 
 
 SECTIONS = {section.__name__: section for section in (arrays, audio, pushes, delays, models, startup, hour)}
-SCRIPTS = {path.stem: path for path in sorted(HERE.glob("*.py")) if path.stem not in ("run", "peer", "trials")}
+SCRIPTS = {
+    path.stem: path for path in sorted(HERE.glob("*.py")) if path.stem not in ("run", "peer", "trials")
+}
 DATA_FOLDERS = {"accuracy": "", "diagnostics": "recordings", "evaluation": "recordings"}
 SCRIPT_ARGUMENTS = {"live_soak": ["1"]}  # minutes
 
@@ -218,7 +230,9 @@ def run_script(name: str, data: Path | None) -> bool:
     if name in DATA_FOLDERS and data is None:
         print("Not run: it needs --data.")
         return True
-    arguments = [str(data / DATA_FOLDERS[name])] if data and name in DATA_FOLDERS else SCRIPT_ARGUMENTS.get(name, [])
+    arguments = (
+        [str(data / DATA_FOLDERS[name])] if data and name in DATA_FOLDERS else SCRIPT_ARGUMENTS.get(name, [])
+    )
     return subprocess.run([sys.executable, SCRIPTS[name], *arguments], check=False).returncode == 0
 
 

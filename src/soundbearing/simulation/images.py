@@ -6,10 +6,10 @@ once. An image then costs two additions, where a fractional-delay filter of its 
 
 from functools import cache
 
-import numba
 import numpy as np
 
 from soundbearing.aliases import Floats
+from soundbearing.compiling import compiled
 
 OVERSAMPLING = 16
 LATENCY = 40  # taps before time zero, which leave room for the fractional-delay filter
@@ -55,7 +55,7 @@ def _decimator() -> Floats:
     return (np.sinc(time) * np.cos(np.pi * time / (2 * LATENCY + 2)) ** 2).astype(np.float32)
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy", nogil=True)
+@compiled
 def _add_images(
     fine: Floats, x: Floats, y: Floats, z: Floats, reach: float, z_length: float, max_order: int
 ) -> None:
@@ -85,7 +85,7 @@ def _add_images(
                 fine[slots[k] + np.uint32(1)] += after[k]
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)
+@compiled
 def _add_diagonals(total: Floats, rows: Floats) -> None:
     for shift in range(rows.shape[0]):
         shifted = total[shift:]
@@ -93,7 +93,7 @@ def _add_diagonals(total: Floats, rows: Floats) -> None:
             shifted[i] += rows[shift, i]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def high_pass(signals: Floats, cutoff: float) -> None:
     """Second-order Butterworth filter on (samples, channels), in place; `cutoff` is in cycles per sample."""
     warped = np.tan(np.pi * cutoff)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from soundbearing.aliases import Floats, Ints
-from soundbearing.estimators.kernels import compiled
+from soundbearing.compiling import compiled
 
 f32 = np.float32
 

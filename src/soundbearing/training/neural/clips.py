@@ -158,7 +158,7 @@ def _moving(rng: Generator, venue: Venue, place: int, sound: Floats, ticks: int)
     pieces = sound[(knots[:, None] + np.arange(-STRIDE, STRIDE)) % length] * window
     pieces = fft.irfft(fft.rfft(early, 3 * STRIDE) * fft.rfft(pieces, 3 * STRIDE)[:, None])
     thirds = pieces.reshape(len(knots), -1, 3, STRIDE)
-    heard = sum(np.roll(thirds[:, :, third], third - 1, axis=0) for third in range(3))
+    heard = np.roll(thirds[:, :, 0], -1, axis=0) + thirds[:, :, 1] + np.roll(thirds[:, :, 2], 1, axis=0)
     tail = venue.responses[place].astype(np.float32)
     tail[:, : EARLY_TAPS // 2] = 0
     spectrum = fft.rfft(np.concatenate(list(heard), axis=1)) + fft.rfft(tail, length) * fft.rfft(sound)

@@ -44,7 +44,7 @@ def truth_of(clip: Clip) -> Truth:
     )
     width = bump_width(grid)
     shapes = np.exp(-np.minimum(squares.astype(np.float32) / np.float32(2 * width**2), 30))
-    weights = np.array(MAP_WEIGHTS, np.float32) * np.float32([1, 1, *[clip.is_speech is not None] * 2])
+    weights = np.multiply(MAP_WEIGHTS, [1, 1, *[clip.is_speech is not None] * 2], dtype=np.float32)
     return Truth(
         (present[..., None] * shapes).max(axis=1, initial=0),
         present,

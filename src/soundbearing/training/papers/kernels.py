@@ -1,12 +1,12 @@
 """The loops that make frames quickly enough for the network, not its data, to set the pace."""
 
-import numba
 import numpy as np
 
 from soundbearing.aliases import Complexes, Floats, Ints
+from soundbearing.compiling import compiled
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled
 def delayed_spectra(sources: Complexes, delays: Floats, gains: Floats, side: float) -> Complexes:
     """(frames, mics, bins) windowed spectra of what each microphone hears of a source.
 
@@ -44,7 +44,7 @@ def delayed_spectra(sources: Complexes, delays: Floats, gains: Floats, side: flo
     return spectra
 
 
-@numba.njit(cache=True, fastmath=True)
+@compiled
 def mix_noise(spectra: Complexes, gains: Floats, noise: Complexes, rows: Ints, levels: Floats) -> None:
     """Scale each frame of (frames, mics, bins) spectra by its gain, and add its level times noise, in place.
 
