@@ -18,3 +18,10 @@ def unknown_name(kind: str, name: object, known: Iterable[str]) -> InputError:
     nearest = difflib.get_close_matches(str(name).lower(), names, n=1)
     hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
     return InputError(f"Unknown {kind} {name!r}.{hint} Choose from: {', '.join(names)}.")
+
+
+def missing_extra(purpose: str, package: str, extra: str) -> InputError:
+    """The error for an optional package that is not installed."""
+    return InputError(
+        f'{purpose} needs the package {package}. In the project\'s folder, run: pip install ".[{extra}]"'
+    )

@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from soundbearing.errors import InputError, InputWarning
+from soundbearing.errors import InputError, InputWarning, missing_extra
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
@@ -148,7 +148,7 @@ def _connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask: pip install 'soundbearing[cluster]'.") from error
+        raise missing_extra("--scheduler", "distributed", "cluster") from error
     try:
         return Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -97,7 +97,7 @@ def test_locates_without_torch_and_says_how_to_get_it(model, tmp_path):
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert azimuth_gap(json.loads(done.stdout)["sources"][0]["azimuth_deg"], 77) < 5
     assert done.returncode == 2
-    assert "pip install 'soundbearing[train]'" in done.stderr
+    assert 'pip install ".[train]"' in done.stderr
 
 
 def test_init_starts_from_a_models_weights(model, speech, tmp_path):

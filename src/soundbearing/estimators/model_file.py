@@ -76,7 +76,7 @@ def read_model(path: PathLike) -> ModelFile:
     if version > FORMAT_VERSION:
         raise InputError(
             f"The model {path} has format version {version}, which is newer than this release reads "
-            f"({FORMAT_VERSION}). Upgrade: pip install --upgrade soundbearing"
+            f"({FORMAT_VERSION}). Upgrade soundbearing."
         )
     if checksum(data.replace(stored.encode(), BLANK_CHECKSUM.encode(), 1)) != stored:
         raise damaged(path, "it has changed since it was written")

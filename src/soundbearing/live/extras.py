@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-from soundbearing.errors import InputError
+from soundbearing.errors import missing_extra
 
 
 def require(module: str, purpose: str) -> Any:
@@ -11,6 +11,4 @@ def require(module: str, purpose: str) -> Any:
     try:
         return import_module(module)
     except ImportError as error:
-        raise InputError(
-            f'{purpose} needs the package {module}. In the project\'s folder, run: pip install ".[live]"'
-        ) from error
+        raise missing_extra(purpose, module, "live") from error

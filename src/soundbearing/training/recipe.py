@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
-from soundbearing.errors import InputError, unknown_name
+from soundbearing.errors import missing_extra, unknown_name
 
 if TYPE_CHECKING:
     import numpy as np
@@ -102,9 +102,7 @@ def require_torch() -> None:
     """Refuse, with the command that installs them, if the training libraries are missing."""
     for library in ("torch", "onnx"):
         if importlib.util.find_spec(library) is None:
-            raise InputError(
-                f"Training needs {library}, which is not installed. Run: pip install 'soundbearing[train]'"
-            )
+            raise missing_extra("Training", library, "train")
 
 
 def build_recipe(request: Request) -> Recipe:

@@ -76,7 +76,7 @@ class Recordings:
         agreement = FrontEnd(self._layout).inputs(some, TICK_S)["agreement"].sum((0, 1))
         candidates = unit_vectors(label.azimuth_deg or 0.0, ELEVATIONS_DEG)
         cells, weights = grid.interpolation(candidates)
-        return candidates[np.sum(agreement[cells] * weights, axis=1).argmax()]
+        return grid.view.fold(candidates)[np.sum(agreement[cells] * weights, axis=1).argmax()]
 
 
 def _checked_seconds(example: Example) -> float:
