@@ -8,7 +8,6 @@ recordings under recordings/.
 
 import argparse
 import itertools
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -18,6 +17,7 @@ from typing import Any
 import numpy as np
 import peer
 from matplotlib.figure import Figure
+from measuring import DOCS, Row, print_section, put_section
 from trials import OTHER_KINDS, Corpus, Trial
 
 import soundbearing as sb
@@ -26,8 +26,6 @@ from soundbearing.geometry.directions import unit_vectors
 
 TOLERANCE_DEG = 15
 SLACK_S = 0.2  # a detection this near in time to a source's sound may be right
-DOCS = Path(__file__).parents[1] / "docs"
-Row = Sequence[object]
 
 
 @lru_cache(32)
@@ -188,15 +186,10 @@ def main() -> None:
             if args.update_docs and name == "confidence"
             else {}
         )
-        header, *rows = SECTIONS[name](Corpus(args.data, seed=args.seed), args.count, **drawn)
-        rule = ["---", *["--:"] * (len(header) - 1)]
-        table = "".join(f"| {' | '.join(map(str, row))} |\n" for row in [header, rule, *rows])
-        heading = f"### {SECTIONS[name].__doc__}\n\n"
-        print(heading + table, flush=True)
+        heading = SECTIONS[name].__doc__
+        table = print_section(heading, SECTIONS[name](Corpus(args.data, seed=args.seed), args.count, **drawn))
         if args.update_docs:
-            page = DOCS / "model-card.md"
-            before, _, after = page.read_text("utf-8").partition(heading)
-            page.write_text(before + heading + table + re.sub(r"^(\|.*\n)*", "", after, count=1), "utf-8")
+            put_section(DOCS / "model-card.md", heading, table)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from measuring import Table, least_cpu_s
 
 from soundbearing import InputError, MicArray
 from soundbearing.audio.reading import open_audio
@@ -67,8 +68,7 @@ def geometry_faults(example, samples, array, rng):
 
 
 def measure_check(datasets, rng):
-    print("| Set | Files | False alarms: whole set | File by file | Audio seconds per CPU second |")
-    print("|---|---|---|---|---|")
+    table = Table("Set", "Files", "False alarms: whole set", "File by file", "Audio seconds per CPU second")
     tried, caught, named = Counter(), Counter(), Counter()
     for dataset in datasets:
         paths = [example.path for example in dataset]
@@ -76,7 +76,7 @@ def measure_check(datasets, rng):
         report = check(paths, dataset.array)
         speed = report.duration_s / (time.process_time() - start)
         singly = sum(not check(path, dataset.array).ok for path in paths)
-        print(f"| {dataset.folder.name} | {len(paths)} | {len(report.faults)} | {singly} | {speed:.0f} |")
+        table.add(dataset.folder.name, len(paths), len(report.faults), singly, f"{speed:.0f}")
         for index in np.resize(rng.permutation(len(dataset)), FILES_PER_SET):
             samples, rate = dataset[index].read(dataset.array)
             array = MicArray(dataset.array.positions, facing=dataset.array.view.facing, unit="m")
@@ -95,11 +95,11 @@ def measure_check(datasets, rng):
                 named[name] += (
                     len(faults) == 1 and faults[0].kind == kind and channels <= set(faults[0].channels)
                 )
-    print("\n| Injected fault | Cases | Caught | Named rightly, and nothing else |\n|---|---|---|---|")
+    table = Table("Injected fault", "Cases", "Caught", "Named rightly, and nothing else")
     for name, count in tried.items():
-        print(f"| {name} | {count} | {caught[name] / count:.0%} | {named[name] / count:.0%} |")
+        table.add(name, count, f"{caught[name] / count:.0%}", f"{named[name] / count:.0%}")
     total = tried.total()
-    print(f"| All | {total} | {caught.total() / total:.1%} | {named.total() / total:.1%} |")
+    table.add("All", total, f"{caught.total() / total:.1%}", f"{named.total() / total:.1%}")
 
 
 def azimuth_errors(examples, array):
@@ -111,7 +111,7 @@ def azimuth_errors(examples, array):
     return np.abs((np.array(gaps) + 180) % 360 - 180)
 
 
-def measure_calibration(dataset, rng):
+def measure_calibration(dataset, rng, table):
     """Start from a shuffled, turned and mis-scaled array; score `locate` on the other files."""
     alone = [example for example in dataset if len(example.labels) == 1]
     azimuths = sorted({example.labels[0].azimuth_deg for example in alone})
@@ -134,15 +134,13 @@ def measure_calibration(dataset, rng):
             seconds += time.process_time() - start
             before.append(azimuth_errors(unseen[::10], wrong).mean())
             after.append(azimuth_errors(unseen, fitted).mean())
-        print(
-            f"| {dataset.folder.name} | {count} | {np.mean(before):.1f} | {np.mean(after):.1f} "
-            f"| {max(after):.1f} | {stated.mean():.1f} | {seconds / CALIBRATIONS:.2f} |"
-        )
+        errors = (f"{error:.1f}" for error in (np.mean(before), np.mean(after), max(after), stated.mean()))
+        table.add(dataset.folder.name, count, *errors, f"{seconds / CALIBRATIONS:.2f}")
 
 
 def measure_long_file(dataset):
     samples, rate = dataset[0].read()
-    print(f"\n| Ten minutes of 16-bit WAV, {samples.shape[1]} channels | CPU seconds |\n|---|---|")
+    table = Table(f"Ten minutes of 16-bit WAV, {samples.shape[1]} channels", "CPU seconds")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "long.wav")
         soundfile.write(path, np.resize(samples, (600 * rate, samples.shape[1])), rate)
@@ -151,9 +149,7 @@ def measure_long_file(dataset):
             ("Recording.blocks", lambda: sum(map(len, open_audio(path).blocks()))),
             ("check", lambda: check(path, dataset.array)),
         ]:
-            start = time.process_time()
-            job()
-            print(f"| `{name}` | {time.process_time() - start:.2f} |")
+            table.add(f"`{name}`", f"{least_cpu_s(job, 1):.2f}")
 
 
 def main(folder):
@@ -162,15 +158,11 @@ def main(folder):
         raise InputError(f"There is no dataset under {folder}.")
     datasets, rng = [Dataset.load(path.parent) for path in tables], np.random.default_rng(0)
     measure_check(datasets, rng)
-    print(
-        "\nMean azimuth error in degrees on files that the fit did not see; one file per fitted direction.\n"
-    )
-    print(
-        "| Set | Directions fitted | Wrong array | Fitted | Worst fit | The set's own array | CPU seconds |"
-    )
-    print("|---|---|---|---|---|---|---|")
+    print("\nMean azimuth error in degrees on files that the fit did not see; one file per fitted direction.")
+    errors = "Wrong array", "Fitted", "Worst fit", "The set's own array"
+    table = Table("Set", "Directions fitted", *errors, "CPU seconds")
     for dataset in datasets:
-        measure_calibration(dataset, rng)
+        measure_calibration(dataset, rng, table)
     measure_long_file(datasets[0])
 
 

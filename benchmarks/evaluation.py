@@ -4,17 +4,18 @@ python benchmarks/evaluation.py RECORDINGS [--update-docs]
 """
 
 import argparse
-import re
 from pathlib import Path
+
+from measuring import DOCS, TABLE_PATTERN, Table, replace_in
 
 from soundbearing.evaluation.comparison import evaluate
 from soundbearing.evaluation.outcome import figure_text
 
-PAGE = Path(__file__).parents[1] / "docs" / "evaluation.md"
+PAGE = DOCS / "evaluation.md"
 METRICS = ["mean_error_deg", "median_error_deg", "within_tolerance", "precision", "recall", "f1", "speed"]
 
 
-def table(recordings: Path, methods: list[str] | None) -> str:
+def print_results(recordings: Path, methods: list[str] | None) -> Table:
     rows = []
     for labels in sorted(recordings.glob("*/labels.csv")):
         evaluation = evaluate(labels.parent, methods)
@@ -22,8 +23,10 @@ def table(recordings: Path, methods: list[str] | None) -> str:
             rows.append([labels.parent.name, method, *(figure_text(name, summary[name]) for name in METRICS)])
     if not rows:
         raise SystemExit(f"{recordings} holds no datasets.")
-    head = [["Dataset", "Method", *map(evaluation.title, METRICS)], ["---"] * 2 + ["--:"] * len(METRICS)]
-    return "".join(f"| {' | '.join(row)} |\n" for row in head + rows)
+    table = Table("Dataset", "Method", *map(evaluation.title, METRICS), left=2)
+    for row in rows:
+        table.add(*row)
+    return table
 
 
 def main() -> None:
@@ -32,15 +35,9 @@ def main() -> None:
     parser.add_argument("--method", action="append", help="by default, all")
     parser.add_argument("--update-docs", action="store_true", help=f"replace the table in {PAGE.name}")
     arguments = parser.parse_args()
-    text = table(arguments.recordings, arguments.method)
-    print(text, end="")
+    table = print_results(arguments.recordings, arguments.method)
     if arguments.update_docs:
-        page, found = re.subn(
-            r"\| Dataset \| Method \|.*\n(\|.*\n)*", lambda _: text, PAGE.read_text("utf-8")
-        )
-        if found != 1:
-            raise SystemExit(f"{PAGE} should hold one table of results, not {found}.")
-        PAGE.write_text(page, "utf-8")
+        replace_in(PAGE, r"(?=\| Dataset \| Method \|)" + TABLE_PATTERN, table.text)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from measuring import Table
 
 import soundbearing as sb
 
@@ -37,15 +38,15 @@ def measure(method: str, positions: np.ndarray, rate: int) -> list[str]:
 
 
 def main() -> None:
-    print("| Method | Array | kHz | Of one core | 99th percentile (ms) | in CPU time (ms) | Worst (ms) |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    figures = "Of one core", "99th percentile (ms)", "in CPU time (ms)", "Worst (ms)"
+    table = Table("Method", "Array", "kHz", *figures, left=2)
     for method in sys.argv[1:] or ["neural", "srp-phat"]:
         for name, positions, rate in [
             ("ring", scenes.ring(8), 16_000),
             ("ring", scenes.ring(8), 48_000),
             ("sphere", scenes.ball(8), 16_000),
         ]:
-            print(f"| {method} | {name} | {rate // 1000} | {' | '.join(measure(method, positions, rate))} |")
+            table.add(method, name, rate // 1000, *measure(method, positions, rate))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import soundfile
+from measuring import Table
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import scenes
@@ -86,9 +87,9 @@ def main() -> None:
     flags = ["--method", sys.argv[2]] if sys.argv[2:] else []
     with tempfile.TemporaryDirectory() as folder:
         figures = soak(Path(folder), round(60 * minutes), flags)
-    print(f"| {minutes:g} minutes, {MICS} microphones | |\n|---|---|")
+    table = Table(f"{minutes:g} minutes, {MICS} microphones", "", left=2)
     for name, value in figures.items():
-        print(f"| {name} | {value} |")
+        table.add(name, value)
 
 
 if __name__ == "__main__":

@@ -14,8 +14,7 @@ import re
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -28,6 +27,7 @@ import peer  # noqa: E402
 import pyroomacoustics as pra  # noqa: E402
 import scenes  # noqa: E402
 import soundfile  # noqa: E402
+from measuring import DOCS, Row, command_cost, mean_cpu_s, print_section, put_section, replace_in  # noqa: E402
 
 import soundbearing as sb  # noqa: E402
 from soundbearing.audio.stft import Framing  # noqa: E402
@@ -35,34 +35,13 @@ from soundbearing.estimators.methods import DEFAULT_METHOD  # noqa: E402
 
 METHODS = list(dict.fromkeys([DEFAULT_METHOD, "srp-phat", "music", "norm-music"]))
 RING, RING_SPEC = scenes.ring(8, 0.1), "circle:8:0.1"
-PAGE = HERE.parent / "docs" / "benchmarks.md"
-LEAST_CPU_S = 0.3  # a job is repeated until it has taken this long
+PAGE = DOCS / "benchmarks.md"
 PEER_MAX_MICS = 16  # beyond it, the peer takes minutes
-Row = Sequence[object]
-
-# Run in a small process of its own, since a child starts with its parent's peak memory.
-MEASURE = """
-import os, subprocess, sys, time
-began = time.perf_counter()
-_, status, usage = os.wait4(subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL).pid, 0)
-megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
-print(time.perf_counter() - began, usage.ru_utime + usage.ru_stime, megabytes)
-sys.exit(status != 0)
-"""
 
 
 def talker(positions: np.ndarray, seconds: int, rate: int = 16_000) -> np.ndarray:
     wave = scenes.plane_wave(scenes.bursts(2, rate=rate), positions, 70, 10, rate=rate)
     return np.tile(scenes.with_hiss(wave), (seconds // 2 + 1, 1))[: seconds * rate]
-
-
-def cpu_s(job: Callable[[], object]) -> float:
-    """The mean CPU time of a job."""
-    began, runs = time.process_time(), 0
-    while (spent := time.process_time() - began) < LEAST_CPU_S:
-        job()
-        runs += 1
-    return spent / runs
 
 
 def times(speed: float) -> str:
@@ -72,7 +51,7 @@ def times(speed: float) -> str:
 def our_speed(locator: sb.Locator, samples: np.ndarray, rate: int) -> str:
     if not locator.locate(samples[: 2 * rate], rate).sources:  # also loads the compiled loops
         return "no source"
-    return times(len(samples) / rate / cpu_s(lambda: locator.locate(samples, rate)))
+    return times(len(samples) / rate / mean_cpu_s(lambda: locator.locate(samples, rate)))
 
 
 def peer_speed(name: str, positions: np.ndarray, samples: np.ndarray, rate: int) -> str:
@@ -80,13 +59,13 @@ def peer_speed(name: str, positions: np.ndarray, samples: np.ndarray, rate: int)
     if len(positions) > PEER_MAX_MICS:
         return "not run"
     doa = peer.finder(name, positions, rate, sphere=np.ptp(positions[:, 2]) > 0)
-    return times(0.256 / cpu_s(lambda: peer.search(doa, samples[: 8 * doa.nfft])))
+    return times(0.256 / mean_cpu_s(lambda: peer.search(doa, samples[: 8 * doa.nfft])))
 
 
 def speed_row(label: str, positions: np.ndarray, rate: int = 16_000, seconds: int = 6) -> Row:
     samples, array = talker(positions, seconds, rate), sb.MicArray(positions)
     ours = [our_speed(sb.Locator(array, method), samples, rate) for method in METHODS]
-    fft_s = cpu_s(lambda: Framing(0.02, 0.01, 6, 157).spectra(samples[:rate], rate))
+    fft_s = mean_cpu_s(lambda: Framing(0.02, 0.01, 6, 157).spectra(samples[:rate], rate))
     return [
         label,
         *ours,
@@ -135,7 +114,7 @@ def pushes(_: argparse.Namespace) -> Iterator[Row]:
                 stream.push(samples[start : start + size])
 
         job()
-        return times(4 / cpu_s(job))
+        return times(4 / mean_cpu_s(job))
 
     locators = [sb.Locator(RING_SPEC, method) for method in METHODS]
     for size in (16, 160, 1600, 16_000):
@@ -147,8 +126,8 @@ def delays(_: argparse.Namespace) -> Iterator[Row]:
     yield ["Channels", "`tdoa`", "Peer"]
     for mics in (2, 8):
         x, pairs = talker(scenes.ring(mics, 0.1), 10), np.transpose(np.triu_indices(mics, 1))
-        ours = cpu_s(lambda x=x: sb.tdoa(x, 16_000))
-        theirs = cpu_s(lambda x=x, ij=pairs: [pra.experimental.tdoa(x[:, i], x[:, j], 4) for i, j in ij])
+        ours = mean_cpu_s(lambda x=x: sb.tdoa(x, 16_000))
+        theirs = mean_cpu_s(lambda x=x, ij=pairs: [pra.experimental.tdoa(x[:, i], x[:, j], 4) for i, j in ij])
         yield [mics, times(10 / ours), times(10 / theirs)]
 
 
@@ -161,13 +140,6 @@ def models(args: argparse.Namespace) -> Iterator[Row]:
         yield [Path(path).name, our_speed(locator, talker(array.centred, 10), 16_000)]
 
 
-def command(*arguments: object, **environment: str) -> list[float]:
-    """Wall seconds, CPU seconds and peak megabytes of the whole process."""
-    line = [sys.executable, "-c", MEASURE, sys.executable, "-m", "soundbearing", *map(str, arguments)]
-    report = subprocess.run(line, env=os.environ | environment, stdout=subprocess.PIPE, check=True)
-    return [float(figure) for figure in report.stdout.split()]
-
-
 def startup(_: argparse.Namespace) -> Iterator[Row]:
     """Whole-process time of `locate` on 5 s: ring of 8, 16 kHz"""
     yield ["Method", "First run, compiling (s)", "in CPU time (s)", "Later runs (s)", "in CPU time (s)"]
@@ -175,8 +147,9 @@ def startup(_: argparse.Namespace) -> Iterator[Row]:
         soundfile.write(path := Path(folder, "take.wav"), talker(RING, 5), 16_000)
         for method in METHODS:
             arguments = ("locate", path, "--array", RING_SPEC, "--method", method)
-            runs = [command(*arguments, NUMBA_CACHE_DIR=str(Path(folder, method)))[:2] for _ in range(4)]
-            yield [f"`{method}`", *(f"{s:.2f}" for s in [*runs[0], *np.median(runs[1:], axis=0)])]
+            cache = str(Path(folder, method))
+            first, later = (command_cost(*arguments, repeats=n, NUMBA_CACHE_DIR=cache) for n in (1, 3))
+            yield [f"`{method}`", *(f"{s:.2f}" for s in [*first[:2], *later[:2]])]
 
 
 def hour(_: argparse.Namespace) -> Iterator[Row]:
@@ -189,23 +162,15 @@ def hour(_: argparse.Namespace) -> Iterator[Row]:
             with soundfile.SoundFile(path, "w", 48_000, 8, "PCM_16") as file:
                 for _piece in range(6 * minutes):
                     file.write(piece)
-            wall, cpu, peak = command("locate", path, "--array", RING_SPEC, "--format", "csv")
+            wall, cpu, peak = command_cost("locate", path, "--array", RING_SPEC, "--format", "csv")
             yield [f"{minutes} min", f"{wall:.1f}", f"{cpu:.1f}", times(60 * minutes / cpu), f"{peak:.0f}"]
 
 
 SECTIONS = {section.__name__: section for section in (arrays, audio, pushes, delays, models, startup, hour)}
-SCRIPTS = {
-    path.stem: path for path in sorted(HERE.glob("*.py")) if path.stem not in ("run", "peer", "trials")
-}
+MODULES = ("run", "measuring", "peer", "trials")
+SCRIPTS = {path.stem: path for path in sorted(HERE.glob("*.py")) if path.stem not in MODULES}
 DATA_FOLDERS = {"accuracy": "", "diagnostics": "recordings", "evaluation": "recordings"}
 SCRIPT_ARGUMENTS = {"live_soak": ["1"]}  # minutes
-
-
-def table_lines(rows: Iterable[Row]) -> Iterator[str]:
-    for index, row in enumerate(rows):
-        yield f"| {' | '.join(map(str, row))} |"
-        if index == 0:
-            yield "|---|" + "--:|" * (len(row) - 1)
 
 
 def machine() -> str:
@@ -217,18 +182,10 @@ def machine() -> str:
     )
 
 
-def update_docs(tables: dict[str, str]) -> None:
-    """Replaces these tables, by title, at the end of the page."""
-    head, marker, old = PAGE.read_text(encoding="utf-8").partition("rewrites this section.\n")
-    merged = dict(part.strip().split("\n\n", 1) for part in old.split("### ")[1:]) | tables
-    body = "".join(f"\n### {title}\n\n{table}\n" for title, table in merged.items())
-    PAGE.write_text(f"{head}{marker}\n{machine()}\n{body}", encoding="utf-8")
-
-
 def run_script(name: str, data: Path | None) -> bool:
-    print(f"\n### benchmarks/{name}.py\n", flush=True)
+    print(f"\n### benchmarks/{name}.py", flush=True)
     if name in DATA_FOLDERS and data is None:
-        print("Not run: it needs --data.")
+        print("\nNot run: it needs --data.")
         return True
     arguments = (
         [str(data / DATA_FOLDERS[name])] if data and name in DATA_FOLDERS else SCRIPT_ARGUMENTS.get(name, [])
@@ -250,19 +207,15 @@ def main() -> None:
     if unknown := set(names) - {*SECTIONS, *SCRIPTS}:
         parser.error(f"unknown section {', '.join(sorted(unknown))}")
     print(machine())
-    tables, failed = {}, []
+    failed = []
     for name in names:
         if name in SECTIONS:
-            print(f"\n### {(title := SECTIONS[name].__doc__)}\n")
-            lines = []
-            for line in table_lines(SECTIONS[name](args)):
-                print(line, flush=True)
-                lines.append(line)
-            tables[title] = "\n".join(lines)
+            table = print_section(title := SECTIONS[name].__doc__, SECTIONS[name](args))
+            if args.update_docs:
+                replace_in(PAGE, r"(?<=rewrites this section\.\n\n).*", machine())
+                put_section(PAGE, title, table)
         elif not run_script(name, args.data):
             failed.append(name)
-    if args.update_docs:
-        update_docs(tables)
     if failed:
         sys.exit(f"Failed: {', '.join(failed)}")
 

@@ -5,14 +5,13 @@ python benchmarks/simulation.py [SPEECH_FOLDER]
 
 import sys
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyroomacoustics as pra
 import soundfile
+from measuring import Table, least_cpu_s
 from pyroomacoustics.experimental import measure_rt60
 
 from soundbearing import MicArray
@@ -29,16 +28,6 @@ MICS, SOURCE = ARRAY.centred + np.array([3.2, 3.7, 1.3]), np.array([4.9, 2.5, 1.
 SCENES = 40
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int = 3) -> float:
-    """The least of several runs, which leaves out compiling and cold caches."""
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
-
-
 def peer_responses(absorption: float, order: int) -> np.ndarray:
     room = pra.ShoeBox(SIZE, fs=RATE, materials=pra.Material(absorption), max_order=order)
     room.add_source(SOURCE).add_microphone_array(MICS.T).compute_rir()
@@ -48,10 +37,8 @@ def peer_responses(absorption: float, order: int) -> np.ndarray:
 def compare_responses() -> None:
     pra.constants.set("num_threads", 1)
     pra.constants.set("rir_hpf_enable", False)
-    print(
-        "| T60 | Images | pyroomacoustics | Same images | Faster by | Difference | Default | Diffuse tail |"
-    )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    compared = "pyroomacoustics", "Same images", "Faster by", "Difference"
+    table = Table("T60", "Images", *compared, "Default", "Diffuse tail")
     for t60 in (0.5, 0.8):
         absorption, order = pra.inverse_sabine(t60, SIZE)
         reference = peer_responses(absorption, order)
@@ -60,16 +47,15 @@ def compare_responses() -> None:
             room_responses, room, MICS, SOURCE, max_order=order, seconds=len(reference) / RATE, high_pass_hz=0
         )
         difference = np.linalg.norm(same()[: len(reference), 0] - reference) / np.linalg.norm(reference)
-        theirs, ours = cpu_seconds(partial(peer_responses, absorption, order)), cpu_seconds(same, 10)
+        theirs, ours = least_cpu_s(partial(peer_responses, absorption, order)), least_cpu_s(same, 10)
         usual, tail = (
-            cpu_seconds(partial(room_responses, Room(SIZE, t60), MICS, SOURCE, early_s=early_s), 10)
+            least_cpu_s(partial(room_responses, Room(SIZE, t60), MICS, SOURCE, early_s=early_s), 10)
             for early_s in (None, 0.08)
         )
         images = (2 * order + 1) * (2 * order**2 + 2 * order + 3) // 3
-        print(
-            f"| {t60} s | {images:,} | {1000 * theirs:.0f} ms | {1000 * ours:.1f} ms | {theirs / ours:.0f}x "
-            f"| {20 * np.log10(difference):.0f} dB | {1000 * usual:.1f} ms | {1000 * tail:.1f} ms |"
-        )
+        times = f"{1000 * theirs:.0f} ms", f"{1000 * ours:.1f} ms", f"{theirs / ours:.0f}x"
+        others = f"{1000 * usual:.1f} ms", f"{1000 * tail:.1f} ms"
+        table.add(f"{t60} s", f"{images:,}", *times, f"{20 * np.log10(difference):.0f} dB", *others)
 
 
 def compare_decay_times() -> None:
@@ -80,7 +66,7 @@ def compare_decay_times() -> None:
         mic, source = rng.uniform(0.5, size - 0.5, (2, 3))
         if np.linalg.norm(mic - source) >= 1:
             cases.append((size, rng.uniform(0.2, 0.8), mic, source))
-    print("\n| Response | Measured T60 / asked, median | Range | Within 15% |\n|---|--:|--:|--:|")
+    table = Table("Response", "Measured T60 / asked, median", "Range", "Within 15%")
     for name, formula, early_s in [
         ("Default", "decay", None),
         ("Diffuse tail", "decay", 0.08),
@@ -91,14 +77,12 @@ def compare_decay_times() -> None:
             room = Room(size, t60, formula=formula)
             response = room_responses(room, [mic], source, early_s=early_s, seconds=2 * t60)[:, 0]
             ratios[index] = measure_rt60(response, RATE, decay_db=30) / t60
-        print(
-            f"| {name} | {np.median(ratios):.2f} | {ratios.min():.2f} to {ratios.max():.2f} "
-            f"| {np.mean(np.abs(ratios - 1) <= 0.15):.0%} |"
-        )
+        spread, within = f"{ratios.min():.2f} to {ratios.max():.2f}", np.mean(np.abs(ratios - 1) <= 0.15)
+        table.add(name, f"{np.median(ratios):.2f}", spread, f"{within:.0%}")
 
 
 def time_scenes(speech: Path, scratch: Path) -> None:
-    print("\n| Scenes | Seconds of audio per CPU second |\n|---|--:|")
+    table = Table("Scenes", "Seconds of audio per CPU second")
     common = {"speech": speech, "sources": (1, 3)}
     for name, settings in {
         "From a bank of responses (`bank`)": {"bank": 8},
@@ -108,10 +92,10 @@ def time_scenes(speech: Path, scratch: Path) -> None:
     }.items():
         simulator = Simulator(ARRAY, **common, **settings)
         count = SCENES // 5 if "moving" in settings else SCENES
-        seconds = cpu_seconds(lambda: list(map(simulator.scene, range(count))))  # noqa: B023
-        print(f"| {name} | {count * simulator.settings.seconds / seconds:.0f} |")
-    seconds = cpu_seconds(lambda: simulate(ARRAY, tempfile.mkdtemp(dir=scratch), SCENES, **common), 2)
-    print(f"| A new room each, all images, written as a dataset | {SCENES * 4 / seconds:.0f} |")
+        seconds = least_cpu_s(lambda: list(map(simulator.scene, range(count))))  # noqa: B023
+        table.add(name, f"{count * simulator.settings.seconds / seconds:.0f}")
+    seconds = least_cpu_s(lambda: simulate(ARRAY, tempfile.mkdtemp(dir=scratch), SCENES, **common), 2)
+    table.add("A new room each, all images, written as a dataset", f"{SCENES * 4 / seconds:.0f}")
 
 
 def main() -> None:

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 import torch
+from measuring import Row, Table, least_cpu_s
 
 from soundbearing import Locator, MicArray
 from soundbearing.audio.filterbanks import erb_centres, gammatone_gains
@@ -29,28 +30,16 @@ RING = MicArray.load("circle:8:0.1")
 RNG = np.random.default_rng(0)
 
 
-def cpu_seconds(work: Callable[[], object]) -> float:
-    """The least of three runs, which leaves out compiling and cold caches."""
-    times = []
-    for _ in range(3):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
-
-
-def recipe_row(name: str, folder: Path) -> str:
+def recipe_row(name: str, folder: Path) -> Row:
     recipe = build_recipe(Request(name, RING, speech=folder, minutes=0.05))
     recipe.validations, ends = 1, []
     fit(recipe, Budget(STEPS), watcher=lambda *_: ends.append(time.process_time()))
-    step_s, data_s = np.median(np.diff(ends)), cpu_seconds(partial(recipe.batch, RNG))
+    step_s, data_s = np.median(np.diff(ends)), least_cpu_s(partial(recipe.batch, RNG))
     write_model(model := folder / f"{name}.onnx", name, recipe.export())
     samples = RNG.normal(size=(5 * RATE, len(RING))).astype(np.float32)
-    speed = 5 / cpu_seconds(partial(Locator(RING, model=model).locate, samples, RATE))
-    return (
-        f"| `{name}` | {recipe.batch_size / step_s:,.0f} | {data_s / step_s:.0%} "
-        f"| {model.stat().st_size / 1e6:.1f} | {speed:.0f}x |"
-    )
+    speed = 5 / least_cpu_s(partial(Locator(RING, model=model).locate, samples, RATE))
+    training = f"{recipe.batch_size / step_s:,.0f}", f"{data_s / step_s:.0%}"
+    return [f"`{name}`", *training, f"{model.stat().st_size / 1e6:.1f}", f"{speed:.0f}x"]
 
 
 def pair_by_pair(array: MicArray) -> Callable[[np.ndarray], np.ndarray]:
@@ -76,21 +65,21 @@ def pair_by_pair(array: MicArray) -> Callable[[np.ndarray], np.ndarray]:
 def main() -> None:
     torch.set_num_threads(1)
     keep_freed_memory()
-    print("| Recipe | Training, frames a second | Of which making data | Model, MB | `locate`, real time |")
-    print("|---|--:|--:|--:|--:|")
+    training = "Training, frames a second", "Of which making data"
+    table = Table("Recipe", *training, "Model, MB", "`locate`, real time")
     with tempfile.TemporaryDirectory() as folder:
         for speaker in range(3):
             soundfile.write(Path(folder, f"{speaker}.wav"), 0.05 * voice(RNG, 5 * RATE, RATE), RATE)
         for name in RECIPES:
             if name != "neural":
-                print(recipe_row(name, Path(folder)), flush=True)
-    print("\n| Sub-band features of 10 s | `subband_srp_phat` | Pair by pair |\n|---|--:|--:|")
+                table.add(*recipe_row(name, Path(folder)))
+    table = Table("Sub-band features of 10 s", "`subband_srp_phat`", "Pair by pair")
     for mics in (4, 6, 16):
         array = MicArray.load(f"circle:{mics}:0.1")
         samples = RNG.normal(size=(10 * RATE, mics)).astype(np.float32)
-        ours = cpu_seconds(partial(subband_srp_phat, samples, array, sample_rate=RATE))
-        plain = cpu_seconds(partial(pair_by_pair(array), samples))
-        print(f"| {mics} microphones | {1000 * ours:.0f} ms | {1000 * plain:.0f} ms |")
+        ours = least_cpu_s(partial(subband_srp_phat, samples, array, sample_rate=RATE))
+        plain = least_cpu_s(partial(pair_by_pair(array), samples))
+        table.add(f"{mics} microphones", f"{1000 * ours:.0f} ms", f"{1000 * plain:.0f} ms")
 
 
 if __name__ == "__main__":
