@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from soundbearing import InputError, InputWarning
-from soundbearing.audio.reading import as_samples, audio_files, open_audio
+from soundbearing.audio.folders import audio_files
+from soundbearing.audio.reading import open_audio
+from soundbearing.audio.samples import as_samples
 
 pytestmark = pytest.mark.filterwarnings("error")
 INTEGERS = np.random.default_rng(0).integers(-9000, 9000, (20_000, 3), dtype=np.int16)

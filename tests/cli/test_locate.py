@@ -91,6 +91,7 @@ def test_several_inputs_name_their_file_and_outlast_a_corrupt_one(capsys):
         (["a.wav", "-o", "out.xlsx"], "--format"),
         (["a.wav", "-o", "nowhere/out.csv"], "does not exist"),
         (["a.wav", "-o", "a.wav", "-f", "csv"], "named like a recording"),
+        (["a.wav", "-o", "b.sph", "-f", "csv"], "named like a recording"),
         (["a.wav", "--plot", "a.wav"], ".png"),
         (["a.wav", "--band", 4000, 300], "band"),
         (["a.wav", "--jobs", 0], "--jobs"),

@@ -182,3 +182,10 @@ def test_bad_input_is_refused(tmp_path):
         check(tmp_path, "circle:6:0.05")
     with pytest.raises(InputError, match="6 channels"):
         check(walk(RING), "circle:4:0.05", RATE)
+
+
+def test_a_folder_of_mono_files_is_taken_in_counting_order(tmp_path):
+    positions = ball(6)  # a ring with its channels shifted is only a turned ring
+    for number, samples in enumerate(walk(positions).T, 7):
+        soundfile.write(tmp_path / f"mic{number}.wav", samples, RATE)
+    assert check(tmp_path, MicArray(positions), mono_files=True).ok

@@ -12,7 +12,7 @@ from typing import Any
 from soundbearing.aliases import PathLike
 from soundbearing.archives.journal import Journal
 from soundbearing.archives.work import Failure, Settings, Task, attempt, find, locator_for, render
-from soundbearing.audio.reading import audio_files
+from soundbearing.audio.folders import audio_files
 from soundbearing.errors import InputError
 from soundbearing.geometry.array import MicArray
 from soundbearing.outputs import make_folder

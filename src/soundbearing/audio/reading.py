@@ -14,7 +14,6 @@ import numpy as np
 from soundbearing.aliases import Floats, PathLike
 from soundbearing.audio.samples import (
     MAX_CHANNELS,
-    as_samples,
     checked_layout,
     checked_sample_rate,
     scaled,
@@ -26,13 +25,10 @@ from soundbearing.errors import InputError, InputWarning
 if TYPE_CHECKING:
     from soundfile import SoundFile
 
-__all__ = ["AUDIO_SUFFIXES", "Audio", "Recording", "as_samples", "audio_files", "open_audio"]
-
 Audio = PathLike | Sequence[PathLike] | Floats
-_KINDS = "wav wave bwf rf64 w64 flac aif aiff aifc caf ogg oga opus mp3 au sph nist"
-AUDIO_SUFFIXES = frozenset(f".{kind}" for kind in _KINDS.split())
 BLOCK_FRAMES = 1 << 16
 FLAC_FRAMES = 4096  # the usual length of its coded blocks
+MAX_FLAC_CHANNELS = 8
 MAX_SKIPPED_FRAMES = 32 * FLAC_FRAMES
 PLAIN_SUBTYPES = {"PCM_S8", "PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"}
 
@@ -95,23 +91,6 @@ def open_audio(audio: Audio | Recording, sample_rate: float | None = None) -> Re
     if recording.frames == 0:
         raise InputError(f"{recording.name} is empty: it holds no samples. Record it again.")
     return recording
-
-
-def audio_files(folder: PathLike) -> list[Path]:
-    """The audio files under a folder, sorted. Hidden files and folders (`._x.wav`, `.Trash`) are skipped."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"Cannot list the folder {error.filename}: {error.strerror}. Check the path.")
-
-    found = []
-    for parent, folders, names in os.walk(folder, onerror=refuse):
-        folders[:] = [
-            name
-            for name in folders
-            if not name.startswith((".", "$", "System Volume Information", "lost+found"))
-        ]
-        found += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in found if path.suffix.lower() in AUDIO_SUFFIXES)
 
 
 class _Memory(Recording):

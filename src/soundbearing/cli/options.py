@@ -135,16 +135,10 @@ def build_locator(
 
 def one_recording(audio: list[Path], mono_files: bool) -> Path | list[Path]:
     """What `open_audio` takes. With --mono-files, a folder stands for its files, mic2 before mic10."""
+    from soundbearing.audio.folders import microphone_files
+
     if not mono_files:
         if len(audio) > 1:
             raise InputError("Give one recording, or add --mono-files if these are its microphones' files.")
         return audio[0]
-    if len(audio) > 1 or not audio[0].is_dir():
-        return audio
-    from soundbearing.audio.reading import audio_files
-
-    if not (paths := audio_files(audio[0])):
-        raise InputError(f"The folder {audio[0]} holds no audio files. Check the path.")
-    return sorted(
-        paths, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path).lower())
-    )
+    return audio if len(audio) > 1 or not audio[0].is_dir() else microphone_files(audio[0])

@@ -13,7 +13,7 @@ from soundbearing.diagnostics.takes import Take, measure_takes
 from soundbearing.errors import InputError
 from soundbearing.geometry.array import MicArray
 from soundbearing.geometry.directions import SOUND_SPEED, angle_between_deg, distances, normalized
-from soundbearing.locator import checked_sound_speed
+from soundbearing.settings import checked_sound_speed
 
 MIN_SPREAD = 0.15  # of the directions along an axis, relative to the widest; two that are 17 degrees apart
 FOLD_DEG = 15.0  # takes this close are one direction, and are held out together

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from soundbearing.aliases import PathLike
-from soundbearing.audio.reading import Audio, audio_files, open_audio
+from soundbearing.audio.folders import audio_files, microphone_files
+from soundbearing.audio.reading import Audio, open_audio
 from soundbearing.diagnostics.delays import Arrivals, PairLags, microphone_pairs
 from soundbearing.diagnostics.findings import CheckReport, Fault, Kind
 from soundbearing.diagnostics.survey import Survey, survey
@@ -17,7 +18,7 @@ from soundbearing.diagnostics.verdict import RECORD_ADVICE, Verdict, judge_geome
 from soundbearing.errors import InputError
 from soundbearing.geometry.array import MicArray
 from soundbearing.geometry.directions import SOUND_SPEED
-from soundbearing.locator import checked_sound_speed
+from soundbearing.settings import checked_sound_speed
 
 WINDOWS_IN_ALL, MIN_WINDOWS_EACH = 60, 8  # seconds whose channels are compared
 UNUSABLE: tuple[Kind, ...] = ("dead", "noise", "duplicated", "inverted")
@@ -91,8 +92,9 @@ def recordings_in(audio: Any, mono_files: bool) -> list[Any]:
     is_list = isinstance(audio, list | tuple) and not any(
         isinstance(part, list | float | int) for part in audio[:1]
     )
+    files_in = microphone_files if mono_files else audio_files
     for part in audio if is_list else [audio]:
-        found += audio_files(part) if isinstance(part, str | os.PathLike) and Path(part).is_dir() else [part]
+        found += files_in(part) if isinstance(part, str | os.PathLike) and Path(part).is_dir() else [part]
     if not found:
         raise InputError("There are no audio files to check. Give files, or a folder that holds some.")
     return [found] if mono_files else found

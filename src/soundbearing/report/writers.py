@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from soundbearing.aliases import PathLike
+from soundbearing.audio.folders import AUDIO_SUFFIXES
 from soundbearing.errors import InputError, unknown_name
 from soundbearing.report.formats.base import Setup, Writer
 from soundbearing.report.formats.frames import DcaseWriter, OdasWriter
@@ -26,13 +27,12 @@ FORMATS: dict[str, type[Writer]] = {
     "raven": RavenWriter,
 }
 _ENDINGS = {writer.suffix: name for name, writer in FORMATS.items()} | {".ndjson": "jsonl", ".odas": "odas"}
-_AUDIO_ENDINGS = (".wav", ".flac", ".ogg", ".mp3", ".opus", ".aif", ".aiff", ".caf", ".w64", ".rf64")
 
 
 def choose_format(format: str | None, output: PathLike | None = None) -> str:
     """The format that was asked for, else the one that the output's name implies, else "table"."""
     name = "" if output is None else Path(output).name.lower()
-    if name.endswith(_AUDIO_ENDINGS):  # `-o *.wav` would overwrite the first recording
+    if name.endswith(tuple(AUDIO_SUFFIXES)):  # `-o *.wav` would overwrite the first recording
         raise InputError(f"The output {output} is named like a recording. Give a name such as results.csv.")
     if format is not None:
         if format.lower() not in FORMATS:
