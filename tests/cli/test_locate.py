@@ -182,3 +182,11 @@ def test_memory_is_flat_in_the_length():
     second = sound_from(40)
     assert locate("a.wav") == 0
     assert peak(60) < 1.1 * peak(15)
+
+
+def test_a_report_says_what_the_working_microphones_cannot_tell(capsys):
+    soundfile.write("pair.wav", sound_from(40, 2) * [1, 0, 0, 1, 0, 0], RATE)
+    assert locate("pair.wav", "-o", "report.html", "-f", "json") == 0
+    ambiguity = json.loads(capsys.readouterr().out)["ambiguity"]
+    assert "line" in ambiguity
+    assert json.dumps(ambiguity) in Path("report.html").read_text(encoding="utf-8")

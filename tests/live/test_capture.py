@@ -145,7 +145,7 @@ def test_a_slow_reader_costs_old_results_only_when_live(wait):
         setup=SimpleNamespace(step_s=1.0),
         file=SimpleNamespace(flush=reading.wait),
         write=written.append,
-        finish=lambda *_: None,
+        conclude=lambda _: None,
     )
     outlet = Outlet(writer, Stop())
     if wait:
@@ -153,7 +153,7 @@ def test_a_slow_reader_costs_old_results_only_when_live(wait):
     for step in range(100):
         outlet.write(step, 0.0, wait=wait)
     reading.set()
-    assert outlet.finish([], 0)
+    assert outlet.finish(SimpleNamespace())
     assert written == list(range(0 if wait else 69, 100))
     assert outlet.dropped_s == 100 - len(written)
 

@@ -141,3 +141,11 @@ def test_connect_sends_every_step_of_a_recording(listen, talker):
 def test_bad_flags_name_the_fix(args, hint, capsys):
     assert run(["listen", *args.split()]) == 2
     assert hint in capsys.readouterr().err
+
+
+def test_the_summary_names_dead_microphones_and_what_they_cost(listen, talker):
+    command = listen("--format", "json")
+    audio = talker(70) * np.array([1, 0, 0, 1, 0, 0], np.int16)
+    summary = json.loads(command.communicate(audio.tobytes())[0])
+    assert len(summary["warnings"]) == 4
+    assert "line" in summary["ambiguity"]

@@ -105,7 +105,7 @@ def locate_one(request: Request, extras: Extras, *, mono_files: bool) -> None:
 
             plot_overview(overview, result, extras.plot, title=Path(recording.name).name)
         if report or extras.view_at:
-            review.finish(result.sources, result.duration_s)
+            review.conclude(result)
         if report:
             from soundbearing.live.page import write_report
 

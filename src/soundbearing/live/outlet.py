@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from soundbearing.live.backlog import Backlog
@@ -12,7 +11,7 @@ from soundbearing.live.console import POLL_S, Stop
 
 if TYPE_CHECKING:
     from soundbearing.report.formats.base import Writer
-    from soundbearing.results import Source, Step
+    from soundbearing.results import Result, Step
 
 MAX_LAG_S = 30.0  # of results that wait for the reader; more than an input's backlog releases at once
 PATIENCE_S = 3.0  # with a reader that has stalled, once asked to stop
@@ -26,7 +25,7 @@ class Outlet:
         self._writer = writer
         self._stop = stop
         self._steps: Backlog[tuple[Step, float]] = Backlog(int(MAX_LAG_S / writer.setup.step_s) + 1)
-        self._summary: tuple[Sequence[Source], float] = ([], 0.0)
+        self._result: Result | None = None
         self._thread = threading.Thread(target=self._run, name="output", daemon=True)
         self._thread.start()
 
@@ -40,9 +39,9 @@ class Outlet:
             pass
         self._steps.put((step, started_at))
 
-    def finish(self, sources: Sequence[Source], duration_s: float) -> bool:
+    def finish(self, result: Result) -> bool:
         """Write the rest. False if the reader is stuck and the run was asked to stop."""
-        self._summary = sources, duration_s
+        self._result = result
         self._steps.close()
         left, moved = len(self._steps), time.monotonic()
         while self._thread.is_alive():
@@ -59,7 +58,8 @@ class Outlet:
             while (item := self._steps.get()) is not None:
                 step, self._writer.started_at = item
                 self._writer.write(step)
-            self._writer.finish(*self._summary)
+            if self._result is not None:
+                self._writer.conclude(self._result)
         except Exception as error:
             self.error = error
             self._steps.close()

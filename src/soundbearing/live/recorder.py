@@ -13,6 +13,7 @@ import numpy as np
 import soundfile
 
 from soundbearing.aliases import Floats, PathLike
+from soundbearing.audio.reading import MAX_FLAC_CHANNELS
 from soundbearing.errors import InputError
 from soundbearing.live.console import say
 from soundbearing.outputs import check_output
@@ -35,8 +36,11 @@ class Recorder:
         self._format = path.suffix[1:].upper()
         if self._format not in ("WAV", "FLAC"):
             raise InputError(f"Cannot record to {path}. End the name in .wav or .flac.")
-        if self._format == "FLAC" and (capture.channels > 8 or capture.subtype not in ("PCM_16", "PCM_24")):
-            raise InputError("FLAC holds at most 8 channels of 16 or 24 bits. Record to a .wav file.")
+        fits_flac = capture.channels <= MAX_FLAC_CHANNELS and capture.subtype in ("PCM_16", "PCM_24")
+        if self._format == "FLAC" and not fits_flac:
+            raise InputError(
+                f"FLAC holds at most {MAX_FLAC_CHANNELS} channels of 16 or 24 bits. Record to a .wav file."
+            )
         if not os.access(path.parent, os.W_OK):
             raise InputError(f"Cannot write in the folder of {path}. Choose another place.")
         if _holds_data(path):

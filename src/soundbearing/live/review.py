@@ -11,7 +11,7 @@ from soundbearing.live.frames import Frame, Framer, describe, rounded
 
 if TYPE_CHECKING:
     from soundbearing.locator import Locator
-    from soundbearing.results import Source, Step
+    from soundbearing.results import Result, Source, Step
 
 MAX_FRAMES = 12_000  # even; 20 minutes of default steps
 
@@ -25,6 +25,7 @@ class Review:
         self._framer = Framer(locator.grid)
         self._frames: list[Frame] = []
         self._sources: Sequence[Source] = []
+        self._ambiguity = locator.array.view.ambiguity
         self._steps = 0
         self._steps_per_frame = 1
         self._duration_s = 0.0
@@ -41,12 +42,12 @@ class Review:
         self._steps += 1
         self._duration_s = step.time_s + self.locator.step / 2
 
-    def finish(self, sources: Sequence[Source], duration_s: float | None = None) -> None:
-        self._sources = sources
-        self._duration_s = duration_s or self._duration_s
+    def conclude(self, result: Result) -> None:
+        self._sources, self._duration_s, self._ambiguity = result.sources, result.duration_s, result.ambiguity
 
     def to_dict(self) -> dict[str, Any]:
         return describe(self.locator, self._name) | {
+            "ambiguity": self._ambiguity,
             "step": self.locator.step * self._steps_per_frame,
             "duration": round(float(self._duration_s), 4),
             "frames": [frame.to_dict() for frame in self._frames],

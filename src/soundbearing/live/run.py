@@ -6,7 +6,6 @@ import os
 import sys
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -16,20 +15,20 @@ from soundbearing.live.listener import Listener
 from soundbearing.live.odas_client import OdasClient
 from soundbearing.live.outlet import Outlet
 from soundbearing.live.recorder import Recorder
-from soundbearing.report.writers import make_writer
+from soundbearing.report.feeding import writer_for
 
 if TYPE_CHECKING:
     from soundbearing.live.capture import Capture
     from soundbearing.live.view import Viewer
     from soundbearing.locator import Locator
+    from soundbearing.report.formats.base import Writer
 
 
 @dataclass(frozen=True)
 class Destinations:
-    """Where a run's results go. `band` is only shown, by the label formats."""
+    """Where a run's results go."""
 
     format: str = "table"
-    band: tuple[float, float] | None = None
     output: Path | None = None
     record: Path | None = None
     connect: str | None = None
@@ -40,20 +39,17 @@ def run(locator: Locator, capture: Capture, to: Destinations, stop: Stop) -> Non
     """Listen until the input ends or a stop is requested. However it ends, the outputs are finished."""
     recorder = None if to.record is None else Recorder(to.record, capture)
     listener = Listener(locator, capture, recorder, stop)
-    writer_for = partial(
-        make_writer,
-        array=locator.array,
-        step_s=locator.step,
-        sample_rate=capture.sample_rate,
-        name=capture.name,
-        band=to.band,
-        live=True,
-    )
+
+    def live_writer(format: str, file: TextIO) -> Writer:
+        writer = writer_for(locator, format, file, live=True)
+        writer.begin(capture.name, capture.sample_rate)
+        return writer
+
     warn, feed, odas = Warner(), None, None
     with ExitStack() as stack:
         if to.connect is not None:
             client = stack.enter_context(OdasClient(to.connect))
-            odas = writer_for("odas", client)
+            odas = live_writer("odas", client)
         stack.enter_context(listener)
         if to.viewer:
             feed = Feed(locator, capture.name)
@@ -62,7 +58,7 @@ def run(locator: Locator, capture: Capture, to: Destinations, stop: Stop) -> Non
         if to.output and not listener.wait_for_audio():  # an earlier file stays whole until audio comes
             return
         file = stack.enter_context(_open(to.output)) if to.output else sys.stdout
-        outlet = Outlet(writer_for(to.format, file), stop)
+        outlet = Outlet(live_writer(to.format, file), stop)
         try:
             for step in listener:
                 outlet.write(step, listener.started_at, wait=not capture.live)
@@ -76,7 +72,7 @@ def run(locator: Locator, capture: Capture, to: Destinations, stop: Stop) -> Non
         finally:
             listener.close()
             stream = listener.stream
-            finished = outlet.finish(stream.sources(), stream.duration_s)
+            finished = outlet.finish(stream.result([]))
             if stream.duration_s:
                 say(
                     f"Heard {stream.duration_s:.1f} s. Dropped {listener.dropped_s:.2f} s of audio "

@@ -96,7 +96,7 @@ def listen(
         )
         capture = pipe or SoundCard(locator.array, device, sample_rate=rate, channels=input_channels)
         viewer = Viewer(host, port) if view else None
-        run(locator, capture, Destinations(format, band, output, record, connect, viewer), stop)
+        run(locator, capture, Destinations(format, output, record, connect, viewer), stop)
 
 
 def _pipe_layout(rate: int | None, channels: int | None) -> tuple[int, int]:
