@@ -88,3 +88,10 @@ def test_memory_is_flat_in_the_length(tmp_path):
 def test_a_talker_beside_a_steady_noise():
     images = room_images(AZIMUTHS, t60=0.2, seconds=4, signals=[bursts(4), noise(4, seed=1)])
     assert extraction_gains_db(images, AZIMUTHS, with_hiss(images.sum(axis=0), 0.002)).min() >= 8
+
+
+@pytest.mark.filterwarnings("ignore::soundbearing.InputWarning")
+def test_a_source_is_heard_when_most_microphones_are_dead():
+    heard = sound_from(70, 2) * [1, 0, 0, 1, 0, 0]
+    samples = extract(with_hiss(heard, 1e-5), RING, sample_rate=RATE, method="srp-phat", sources=1).samples
+    assert np.std(samples[:, 0] - heard[:, 0]) < 0.3 * heard[:, 0].std()

@@ -85,9 +85,10 @@ def _separate(
     locator: Locator, recording: Recording, advance: Callable[[float], None]
 ) -> tuple[list[Source], Iterator[Floats]]:
     separator = Separator(recording, locator.array, locator.sound_speed)
-    sources = feed(locator, recording, [separator], advance).sources
+    result = feed(locator, recording, [separator], advance)
+    sources = result.sources
     if len(sources) > MAX_SOURCES:
         message = f"{recording.name} has {len(sources)} sources; the {MAX_SOURCES} strongest are extracted."
         warnings.warn(message, InputWarning, stacklevel=3)
     sources = sources[:MAX_SOURCES]
-    return sources, separator.blocks(sources)
+    return sources, separator.blocks(sources, result.left_out)

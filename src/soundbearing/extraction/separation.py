@@ -33,17 +33,19 @@ class Separator:
         count = math.ceil(recording.frames / min(MAX_SEGMENT, SEGMENT_S * recording.sample_rate))
         self._segment = self._hop * math.ceil(recording.frames / count / self._hop)
         self._window = np.sin(np.pi * np.arange(2 * self._hop) / (2 * self._hop)).astype(np.float32)
-        self._pulls: dict[int, dict[int, Floats]] = defaultdict(
-            dict
-        )  # summed directions, by segment and track
+        # Summed directions, by segment and track
+        self._pulls: dict[int, dict[int, Floats]] = defaultdict(dict)
 
     def write(self, step: Step) -> None:
         for found in step.detections:
             pulls = self._pulls[int(found.time_s * self._recording.sample_rate / self._segment)]
             pulls[found.track] = pulls.get(found.track, 0) + found.confidence * _direction(found)
 
-    def blocks(self, sources: Sequence[Source]) -> Iterator[Floats]:
-        """(samples, sources) float32 blocks, in step with the recording and as long as it in all."""
+    def blocks(self, sources: Sequence[Source], faulty: Sequence[int]) -> Iterator[Floats]:
+        """(samples, sources) float32 blocks, in step with the recording and as long as it in all.
+
+        `faulty` lists the microphones that failed at any time.
+        """
         recording, hop = self._recording, self._hop
         channels = self._array.channels_in(recording.channels, recording.name)
         directions = np.array([_direction(source) for source in sources])
@@ -58,7 +60,7 @@ class Separator:
             history = samples[-hop:]
 
             chosen = self._aim(index, sources, directions)
-            frames = self._beamed_frames(samples, directions[chosen])
+            frames = self._beamed_frames(samples, self._usable_mics(samples, faulty), directions[chosen])
             output = np.zeros((len(samples), len(sources)), np.float32)
             output[:hop] = overlap
             output[:-hop, chosen] += frames[:, :hop].reshape(-1, len(chosen))
@@ -77,9 +79,8 @@ class Separator:
         directions[activity > 0] = normalized(totals[activity > 0])
         return np.argsort(-activity, kind="stable")[:MAX_BEAMS]
 
-    def _beamed_frames(self, samples: Floats, directions: Floats) -> Floats:
+    def _beamed_frames(self, samples: Floats, mics: Ints, directions: Floats) -> Floats:
         """(frames, 2 hops, directions) windowed frames of output, from (samples, mics) audio."""
-        mics = self._usable_mics(samples)
         frames = sliding_window_view(samples.T[mics], 2 * self._hop, axis=1)[:, :: self._hop]
         spectra = np.fft.rfft(frames * self._window, norm="forward").transpose(2, 0, 1).copy()
         frequencies = np.fft.rfftfreq(2 * self._hop, 1 / self._recording.sample_rate)
@@ -87,9 +88,10 @@ class Separator:
         beamed = (filters @ spectra).transpose(2, 0, 1)
         return np.fft.irfft(beamed, axis=1, norm="forward") * self._window[:, None]
 
-    def _usable_mics(self, samples: Floats) -> Ints:
+    def _usable_mics(self, samples: Floats, faulty: Sequence[int]) -> Ints:
         power = samples.var(axis=0, dtype=np.float64)
-        usual = np.sort(power)[len(power) // 2]
+        trusted = np.delete(power, list(faulty)) if len(faulty) < len(power) else power  # most may be dead
+        usual = np.sort(trusted)[len(trusted) // 2]
         usable = np.flatnonzero((power >= usual / LEVEL_SPREAD) & (power <= usual * LEVEL_SPREAD))
         return np.sort(usable[spread_subset(self._array.centred[usable], MAX_MICS)])
 
