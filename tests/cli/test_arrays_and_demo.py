@@ -1,4 +1,5 @@
 import json
+import sys
 
 import pytest
 from scenes import azimuth_gap
@@ -37,3 +38,18 @@ def test_the_demo_finds_its_sources_and_saves_a_scene_that_locate_reads(tmp_path
         assert azimuth_gap(float(true), float(found)) < 8
     assert (tmp_path / "soundbearing-demo.png").read_bytes().startswith(b"\x89PNG")
     assert run(out.split("Next: soundbearing ")[1].split()) == 0
+
+
+def test_the_demo_refuses_more_channels_than_flac_holds(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert run(["demo", "--array", "circle:9:0.1", "--method", "srp-phat", "--audio", "scene.flac"]) == 2
+    assert ".wav" in capsys.readouterr().err
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a name there holds no control characters")
+def test_the_name_of_an_array_file_stays_text(tmp_path, capsys):
+    path = tmp_path / "\x1b[2J.cfg"
+    path.write_text("general: { mics = ( { mu = (0.0, 0.0, 0.0); }, { mu = (0.1, 0.0, 0.0); } ); };")
+    assert run(["arrays", path]) == 0
+    assert "\x1b" not in capsys.readouterr().out

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,16 +37,19 @@ def demo(
     ] = None,
 ) -> None:
     """Locate the sources of a simulated room, and draw them."""
-    from soundbearing.audio.reading import open_audio
+    from soundbearing.audio.reading import MAX_FLAC_CHANNELS, open_audio
     from soundbearing.report.feeding import feed
     from soundbearing.report.overview import Overview
     from soundbearing.report.pictures import check_picture
     from soundbearing.report.plots import plot_overview
+    from soundbearing.simulation.scenes import channel_count
 
     check_picture(plot, [array])
     if audio and check_output(audio, [array]).suffix.lower() not in (".wav", ".flac"):
         raise InputError(f"Cannot save audio as {audio}. End its name in .wav or .flac.")
     locator = options.build_locator(array, method=method)
+    if audio and audio.suffix.lower() == ".flac" and channel_count(locator.array) > MAX_FLAC_CHANNELS:
+        raise InputError(f"FLAC holds at most {MAX_FLAC_CHANNELS} channels. Give --audio a .wav file.")
     room = f"a simulated room (T60 {T60_S} s, SNR {SNR_DB:g} dB)"
     print(f"{SECONDS:g} s in {room}, heard by {printable(array)}.\n")
     scene = _scene(locator.array)
@@ -60,8 +64,10 @@ def demo(
     if audio:
         import soundfile
 
+        encoded = io.BytesIO()  # written here, so that a full disk is an OSError
+        soundfile.write(encoded, scene.samples, scene.sample_rate, format=audio.suffix[1:])
         with replacing(audio) as scratch:
-            soundfile.write(scratch, scene.samples, scene.sample_rate)
+            scratch.write_bytes(encoded.getvalue())
         print("Next:", printable(shlex.join(["soundbearing", "locate", str(audio), "--array", array])))
     else:
         print("Next: soundbearing locate YOUR.wav --array YOUR_ARRAY   (`soundbearing arrays` lists them)")
