@@ -11,7 +11,7 @@ from typing import Any
 
 from soundbearing.aliases import PathLike
 from soundbearing.archives.journal import Journal
-from soundbearing.archives.work import Failure, Settings, Task, attempt, find, locator_for, render
+from soundbearing.archives.work import Failure, Settings, Task, attempt, find, render
 from soundbearing.audio.folders import audio_files
 from soundbearing.errors import InputError
 from soundbearing.geometry.array import MicArray
@@ -76,7 +76,6 @@ def locate_archive(
     """
     given = [Path(inputs)] if isinstance(inputs, str | os.PathLike) else list(map(Path, inputs))
     format, settings = choose_format(format), Settings(MicArray.load(array), options)
-    locator_for(settings)  # bad settings fail once, here, and not for each file
     paths = list_recordings(given)
     root = os.path.commonpath([_absolute(path if path.is_dir() else path.parent) for path in given])
     journal, summary = Journal(make_folder(output)), Summary()
@@ -118,7 +117,7 @@ def write_joined(
         recording = task.open()
         writer.begin(task.name, recording.sample_rate)
         try:
-            writer.conclude(feed(locator_for(settings), recording, [writer]))
+            writer.conclude(feed(settings.locator, recording, [writer]))
         except InputError:
             writer.abandon()
             raise

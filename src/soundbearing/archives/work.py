@@ -7,7 +7,7 @@ import io
 import json
 import warnings
 from collections.abc import Callable
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -22,12 +22,13 @@ from soundbearing.locator import Locator
 from soundbearing.parallel import noting_warnings
 from soundbearing.report.feeding import feed, writer_for
 from soundbearing.results import Result, Step
+from soundbearing.workers import PerWorker
 
 Value = TypeVar("Value")
 
 
 class Settings:
-    """How to build a locator, in a form that can be sent to a worker.
+    """A locator, in a form that can be sent to a worker. Bad settings fail once, here.
 
     Attributes:
         fingerprint: changes with anything that could change a result.
@@ -35,26 +36,15 @@ class Settings:
 
     def __init__(self, array: MicArray, options: dict[str, Any]) -> None:
         model = options.get("model")
-        self.array = array
-        self.options = options | {"model": Path(model).absolute()} if model else options
-        weights = digest(Path(model).read_bytes()) if model and Path(model).is_file() else None
+        absolute = options | {"model": Path(model).absolute()} if model else options
+        self._locator = PerWorker(partial(Locator, array, **absolute))
+        weights = digest(Path(model).read_bytes()) if model else None
         described = [__version__, array.to_dict(), options | {"model": weights}]
         self.fingerprint = digest(json.dumps(described, sort_keys=True, default=str).encode())
 
-    def __hash__(self) -> int:
-        return hash(self.fingerprint)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Settings) and self._identity() == other._identity()
-
-    def _identity(self) -> tuple[object, ...]:
-        return self.fingerprint, self.array.name, self.array.device
-
-
-@lru_cache(maxsize=2)
-def locator_for(settings: Settings) -> Locator:
-    """Built once in each process."""
-    return Locator(settings.array, **settings.options)
+    @property
+    def locator(self) -> Locator:
+        return self._locator.value
 
 
 class Task(NamedTuple):
@@ -82,7 +72,7 @@ class Findings(NamedTuple):
 
 def render(settings: Settings, format: str, task: Task) -> bytes:
     """The contents of one recording's result file."""
-    locator, recording, text = locator_for(settings), task.open(), io.StringIO()
+    locator, recording, text = settings.locator, task.open(), io.StringIO()
     writer = writer_for(locator, format, text)
     writer.begin(task.name, recording.sample_rate)
     writer.conclude(feed(locator, recording, [writer]))
@@ -92,7 +82,7 @@ def render(settings: Settings, format: str, task: Task) -> bytes:
 def find(settings: Settings, keep_steps: bool, task: Task) -> Findings:
     """What an output that joins several recordings needs of one."""
     recording, sounding = task.open(), _SoundingSteps()
-    result = feed(locator_for(settings), recording, [sounding] * keep_steps)
+    result = feed(settings.locator, recording, [sounding] * keep_steps)
     return Findings(sounding.steps, result)
 
 

@@ -118,7 +118,7 @@ def locate_many(
     request: Request, *, into_folder: bool, several: bool, jobs: int, scheduler: str | None
 ) -> None:
     from soundbearing.archives.batch import list_recordings, locate_archive, write_joined
-    from soundbearing.archives.work import Settings, locator_for
+    from soundbearing.archives.work import Settings
 
     folder = request.output if into_folder else None
     format = (
@@ -141,7 +141,7 @@ def locate_many(
         else:
             settings = Settings(request.array, request.settings)
             with text_output(request.output, [*paths, *request.other_inputs]) as file:
-                writer = writer_for(locator_for(settings), format, file, several=several)
+                writer = writer_for(settings.locator, format, file, several=several)
                 summary = write_joined(paths, settings, writer, **how)
                 if not summary.done:  # which also leaves an earlier output in place
                     raise InputError(f"None of the {counted(len(paths), 'recording')} could be used.")
