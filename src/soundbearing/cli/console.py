@@ -5,14 +5,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from soundbearing.report.text import plain_console, printable
+from soundbearing.report.text import plain_console, printable, printable_lines
 
 PATIENCE_S = 0.5  # quicker jobs show no bar
 
 
 def say(message: str) -> None:
     """Print a message as plain text."""
-    print("\n".join(map(printable, message.split("\n"))), file=sys.stderr, flush=True)
+    print(printable_lines(message), file=sys.stderr, flush=True)
 
 
 @contextmanager

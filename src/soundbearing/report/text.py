@@ -15,6 +15,11 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def printable_lines(text: str) -> str:
+    """As `printable`, but line breaks stay."""
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def plain_console(file: TextIO | None = None) -> Console:
     """A Rich console that reads no markup, and wraps lines only on a terminal."""
     from rich.console import Console

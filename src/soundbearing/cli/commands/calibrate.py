@@ -35,7 +35,7 @@ def calibrate(
     from soundbearing.diagnostics import calibration
     from soundbearing.errors import InputError
     from soundbearing.outputs import check_output
-    from soundbearing.report.text import printable
+    from soundbearing.report.text import printable_lines
 
     if output.suffix.lower() != ".json":
         raise InputError(
@@ -49,4 +49,4 @@ def calibrate(
     with progress("Measuring", len(recordings)) as advance:
         result = calibration.calibrate(recordings, sound_speed=sound_speed, advance=advance)
     result.array.save(output)
-    print("\n".join(map(printable, [*str(result).split("\n"), f"Wrote {output}. Pass it as --array."])))
+    print(printable_lines(f"{result}\nWrote {output}. Pass it as --array."))

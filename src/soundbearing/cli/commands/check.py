@@ -33,7 +33,7 @@ def check(
     from soundbearing.cli.console import progress
     from soundbearing.diagnostics import checking
     from soundbearing.report.pictures import check_picture
-    from soundbearing.report.text import printable
+    from soundbearing.report.text import printable_lines
 
     if format.lower() not in FORMATS:
         raise unknown_name("format", format, FORMATS)
@@ -47,7 +47,7 @@ def check(
     if format.lower() == "json":
         print(json.dumps(report.to_dict(), indent=2))
     else:
-        print("\n".join(map(printable, str(report).split("\n"))))
+        print(printable_lines(str(report)))
     if plot:
         from soundbearing.diagnostics.picture import plot_check
 
