@@ -102,6 +102,6 @@ def test_the_loss_prefers_the_true_direction():
         guess = truth_of(replace(clip, directions=np.tile(toward(azimuth, 10), (1, 3, 1))))
         logits = torch.logit(torch.from_numpy(guess.bumps), 1e-3)
         figures = map_losses(torch.cat([logits, 0 * logits + 2]), recipe.on_device(truth, logits.device))
-        return figures["shape"] + figures["calibration"]
+        return figures["shape"] + figures["position"]
 
     assert loss(40) < loss(45) < loss(60) < loss(200)

@@ -25,15 +25,19 @@ def split_phase(spectra: Floats, phasors: Floats, power: Floats) -> None:
         for mic in range(mics):
             row, real, imag = spectra[frame, mic], phasors[frame, 0, mic], phasors[frame, 1, mic]
             for k in range(bins):
-                squared = row[2 * k] * row[2 * k] + row[2 * k + 1] * row[2 * k + 1]
-                scale = f32(1) / np.sqrt(squared + SILENCE)
-                real[k], imag[k] = row[2 * k] * scale, row[2 * k + 1] * scale
-                total[k] += squared
+                real[k], imag[k] = row[2 * k], row[2 * k + 1]
+                total[k] += row[2 * k] * row[2 * k] + row[2 * k + 1] * row[2 * k + 1]
         floor = SILENCE
         for k in range(bins):
-            floor += DYNAMIC_RANGE * total[k]
+            floor += DYNAMIC_RANGE * total[k] / f32(mics)
         for k in range(bins):
-            total[k] = (total[k] + floor) / f32(mics)
+            total[k] = total[k] / f32(mics) + floor
+        for mic in range(mics):
+            real, imag = phasors[frame, 0, mic], phasors[frame, 1, mic]
+            for k in range(bins):  # the floor mutes a tone's rounding errors, whose phases mean nothing
+                scale = f32(1) / np.sqrt(real[k] * real[k] + imag[k] * imag[k] + floor)
+                real[k] *= scale
+                imag[k] *= scale
 
 
 @compiled

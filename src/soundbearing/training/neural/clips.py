@@ -27,11 +27,12 @@ FRAMES, HOP, TICK_S = 8, 200, 0.1  # frames in a tick; samples in a hop
 SHORT, LONG = 20, 58  # ticks
 LOOP = {SHORT: 36_864, LONG: 98_304}  # a clip is cut from a loop, so its room is already ringing
 COUNT_SHARES = {
-    SHORT: [0.08, 0.27, 0.38, 0.2, 0.07],
+    SHORT: [0.11, 0.27, 0.37, 0.19, 0.06],
     LONG: [0.16, 0.33, 0.28, 0.17, 0.06],
 }  # of 0 to 4 sources
-MOVING_SHARE = {SHORT: 0.08, LONG: 0.22}
-SPEECHLESS_SHARE = 0.12  # of clips, beside those that have no speech by chance
+MOVING_SHARE = {SHORT: 0.12, LONG: 0.3}
+SPEECHLESS_SHARE = 0.17  # of clips, beside those that have no speech by chance
+SHORTEST_S, SHORTEST_WORD_S = 0.01, 0.3  # a briefer piece of speech is only a click
 DIRECT_DELAY = 42  # samples, in a venue's responses
 STRIDE = 2048  # samples between the places of a moving source
 SOUNDING_SHARE = 0.04  # of its mean energy, for a source to sound in a tick
@@ -86,7 +87,8 @@ class Simulator:
         )
         for source, place in enumerate(rng.choice(len(venue.places), count, replace=False)):
             sound, is_speech[source] = self._sounds.draw(rng, length, kinds)
-            gate = _random_gate(rng, sound, 0.25 if ticks == SHORT and not venue.is_ideal else 0.55)
+            chance = 0.25 if ticks == SHORT and not venue.is_ideal else 0.55
+            gate = _random_gate(rng, sound, chance, SHORTEST_WORD_S if is_speech[source] else SHORTEST_S)
             sound *= gate
             if rng.random() < MOVING_SHARE[ticks]:
                 wet, places[source] = _moving(rng, venue, place, sound, ticks)
@@ -123,14 +125,14 @@ def _sounding(direct: Floats, shares: Floats, ticks: int) -> Floats:
     return (loud & (bins > AUDIBLE_BINS)) | (bins > PLAIN_BINS)
 
 
-def _random_gate(rng: Generator, sound: Floats, chance: float) -> Floats:
+def _random_gate(rng: Generator, sound: Floats, chance: float, shortest_s: float) -> Floats:
     """(samples,) gains that start, stop or pause a sound, or leave only a moment of it."""
     if rng.random() > chance:
         return np.ones(1, np.float32)
     time = np.arange(len(sound), dtype=np.float32)
     middle, half = rng.uniform(0, len(sound)), rng.uniform(0.1, 0.45) * len(sound)
     if rng.random() < 0.3:
-        middle, half = float(np.abs(sound).argmax()), log_uniform(rng, 0.005, 0.3) * RATE
+        middle, half = float(np.abs(sound).argmax()), log_uniform(rng, shortest_s, 0.7) * RATE / 2
     away = np.abs((time - middle + len(sound) / 2) % len(sound) - len(sound) / 2)
     return ((half - away) / min(half, log_uniform(rng, 1, 200))).clip(0, 1)
 

@@ -24,6 +24,9 @@ def with_flaws(rng: Generator, venue: Venue, signals: Floats, sources: int) -> F
     snr_db = rng.uniform(25, 80) if quiet else rng.uniform(-4, 27)
     gain = np.float32(10 ** (-snr_db / 20) * np.sqrt(max(sources, 1)))
     signals = signals + gain * _noise(rng, venue, signals.shape[1], sources)
+    if rng.random() < (0.02 if venue.is_ideal or len(signals) == 2 else 0.08):
+        level = max(gain * log_uniform(rng, 0.2, 3), log_uniform(rng, 0.02, 0.5))
+        signals += np.float32(level) * _wiring_noise(rng, *signals.shape)
     fault = rng.random()
     if fault < 0.015:
         return signals.clip(*np.array([-1, 1], np.float32) * signals.std() * np.float32(rng.uniform(1, 3)))
@@ -34,7 +37,7 @@ def with_flaws(rng: Generator, venue: Venue, signals: Floats, sources: int) -> F
 
 
 def _noise(rng: Generator, venue: Venue, length: int, sources: int) -> Floats:
-    """(mics, length): the venue's background, sensor noise and, at times, noise in the wiring."""
+    """(mics, length): the venue's background, sensor noise and, at times, hum."""
     sensor_share = rng.choice(list(SENSOR_SHARES), p=list(SENSOR_SHARES.values()))
     if venue.is_ideal and rng.random() < 0.5:
         sensor_share = 1.0
@@ -47,10 +50,17 @@ def _noise(rng: Generator, venue: Venue, length: int, sources: int) -> Floats:
         row += np.float32(np.sqrt(sensor_share) * np.exp(rng.normal(0, 0.15))) * table[start : start + length]
     if rng.random() < (0.03 if sources else 0.2):
         noise += _hum(rng, length)
-    if rng.random() < 0.03 and mics > 2:  # a converter's own noise, the same on every channel
-        shape = random_curve(rng, length // 2 + 1, 5, rng.uniform(0, 40))
-        noise += rng.uniform(0.2, 1) * unit_power(fft.irfft(random_spectra(rng, shape.shape) * shape))
     return noise
+
+
+def _wiring_noise(rng: Generator, mics: int, length: int) -> Floats:
+    """(mics, length) near unit power: a converter's or a supply's noise, which all channels share."""
+    bins = length // 2 + 1
+    shape = random_curve(rng, bins, 5, rng.uniform(-25, 30))
+    for _ in range(rng.integers(12) * (rng.random() < 0.5)):  # whines
+        shape[rng.integers(bins)] *= log_uniform(rng, 10, 150)
+    shared = unit_power(fft.irfft(random_spectra(rng, shape.shape) * shape))
+    return np.exp(rng.normal(0, rng.uniform(0, 0.25), (mics, 1))).astype(np.float32) * shared
 
 
 def _hum(rng: Generator, length: int) -> Floats:
@@ -75,7 +85,7 @@ def random_channel(rng: Generator) -> Floats:
     kind = rng.random()
     if kind < 0.05:
         gains[FRAMING.frequencies > rng.choice([3500, 4000, 4000, 5500])] = 0
-    elif kind < 0.08:
+    elif kind < 0.1:
         low = rng.uniform(0.1, 2.3) ** 2 * 1000
         gains[(FRAMING.frequencies < low) | (FRAMING.frequencies > low + rng.uniform(800, 5000))] = 0
     return gains

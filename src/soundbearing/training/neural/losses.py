@@ -6,8 +6,9 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import logsigmoid
 
-from soundbearing.aliases import Floats
+from soundbearing.aliases import Floats, Ints
 from soundbearing.estimators.neural.layout import PEAK_NEIGHBOURS, bump_width
 from soundbearing.training.neural.clips import TICK_S, Clip
 from soundbearing.training.neural.network import MAPS
@@ -15,6 +16,7 @@ from soundbearing.training.neural.network import MAPS
 RIGHT_WITHIN = 0.25  # of a grid point from the truth; about 14 degrees
 REMEMBERED_S, FORGOTTEN_S = 2.0, 4.0  # a recent map fades between these times after a source's last sound
 MAP_WEIGHTS = (1.0, 1.0, 0.5, 1.0)
+POSITION_SOFTNESS = 0.03
 LEAST_PEAK_LOGIT = -4.5  # lower peaks are not judged
 
 
@@ -22,7 +24,8 @@ class Truth(NamedTuple):
     bumps: Floats  # (MAPS, ticks, points)
     present: Floats  # (MAPS, sources, ticks), from 0 to 1
     near: Floats  # (sources, ticks, points): 1 where a peak would be right
-    neighbours: Floats  # (neighbours, points)
+    nearest: Ints  # (sources, ticks, n): the grid points around each source
+    neighbours: Ints  # (neighbours, points)
     weights: Floats  # (MAPS, 1, 1); 0 for a map whose truth is unknown
     bump_mass: float
 
@@ -42,13 +45,14 @@ def truth_of(clip: Clip) -> Truth:
         + np.sum(grid.points**2, axis=1)
         - 2 * points @ grid.points.T
     )
-    width = bump_width(grid)
+    width, closest = bump_width(grid), squares.argmin(axis=-1)
     shapes = np.exp(-np.minimum(squares.astype(np.float32) / np.float32(2 * width**2), 30))
     weights = np.multiply(MAP_WEIGHTS, [1, 1, *[clip.is_speech is not None] * 2], dtype=np.float32)
     return Truth(
         (present[..., None] * shapes).max(axis=1, initial=0),
         present,
         (squares < RIGHT_WITHIN**2).astype(np.float32),
+        np.concatenate([closest[..., None], grid.neighbours[closest, :PEAK_NEIGHBOURS]], axis=-1),
         np.ascontiguousarray(grid.neighbours[:, :PEAK_NEIGHBOURS].T),
         weights[:, None, None],
         (np.sqrt(2 * np.pi) * width / grid.spacing) ** grid.dimensions,
@@ -83,7 +87,27 @@ def map_losses(logits: Tensor, truth: Truth) -> dict[str, Tensor]:
     wanted = truth.present.sum((1, 2))
     return {
         "shape": shape,
+        "position": _position_loss(bumps, truth) / ticks,
         "calibration": calibration,
         "right": 2 * counts[:, 0],
         "listed": counts[:, 1] + wanted,
     }
+
+
+def _position_loss(bumps: Tensor, truth: Truth) -> Tensor:
+    """How far the bumps that are found differ from the true ones in anything but height.
+
+    Peaks are refined from the logarithm of a map. This loss on it is absolute, so small shifts still cost.
+    """
+    sources, ticks, count = truth.nearest.shape
+    cells = truth.nearest.transpose(0, 1).flatten(1).expand(MAPS, -1, -1)
+    said, wanted = (
+        values.gather(2, cells).reshape(MAPS, ticks, sources, count) for values in (bumps, truth.bumps)
+    )
+    said, wanted = logsigmoid(said), wanted + 1e-6
+    shares = wanted / wanted.sum(-1, keepdim=True)
+    excess = said - wanted.log()
+    excess = excess - (shares * excess).sum(-1, keepdim=True)
+    errors = (shares * (excess**2 + POSITION_SOFTNESS**2).sqrt()).sum(-1)
+    found = said.detach().amax(-1).exp() * truth.present.transpose(1, 2) * truth.weights
+    return (errors * found).sum()

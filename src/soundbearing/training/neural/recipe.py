@@ -30,7 +30,8 @@ LONG_SHARE = 0.25  # of batches
 ARRAYS, VENUES_EACH = 450, 4
 VALIDATION_CLIPS = 160
 WARM_UP, COOL_DOWN = 0.01, 0.85  # shares of a run
-SHARES_WEIGHT, CALIBRATION_WEIGHT = 2.0, 0.25
+MAP_LOSS_WEIGHTS = {"shape": 1.0, "position": 2.5, "calibration": 0.25}
+SHARES_WEIGHT = 2.0
 
 
 class Clips(Protocol):
@@ -112,7 +113,9 @@ class NeuralRecipe:
             )[0]
             weights = weights[0].contiguous()
             row = map_losses(self.network.reader(weights.sigmoid(), heard, inputs, state)[0], truth)
-            row["loss"] = row["shape"] + CALIBRATION_WEIGHT * row["calibration"]
+            row["loss"] = (
+                sum(weight * row[name] for name, weight in MAP_LOSS_WEIGHTS.items())
+            )
             if shares is not None:
                 row["loss"] = row["loss"] + SHARES_WEIGHT * cross_entropy(weights[:2], shares)
             rows.append(row)

@@ -6,16 +6,20 @@ import numpy as np
 from numpy.random import Generator
 from scipy import fft
 
-from soundbearing.aliases import Floats
+from soundbearing.aliases import Complexes, Floats
 from soundbearing.simulation.noise import unit_power
-from soundbearing.simulation.sounds import SYNTHETIC, SoundPool
+from soundbearing.simulation.sounds import SoundPool
+from soundbearing.simulation.synthetic import SYNTHETIC
+from soundbearing.training.neural.arrays import log_uniform
 
 RATE = 16_000
 KINDS = ("speech", "voice", "sounds", "noise", "claps", "tone", "sweeps")
 # The chance of each kind
 EVERYDAY = (0.54, 0.015, 0.21, 0.1, 0.06, 0.04, 0.035)
-SPEECHLESS = (0, 0, 0.65, 0.18, 0.05, 0.07, 0.05)
-TEST_SIGNALS = (0.22, 0.08, 0.08, 0.24, 0.08, 0.22, 0.08)
+SPEECHLESS = (0, 0, 0.46, 0.22, 0.18, 0.08, 0.06)
+TEST_SIGNALS = (0.18, 0.07, 0.07, 0.22, 0.08, 0.26, 0.12)
+RINGING_SHARES = {"claps": 0.55, "noise": 0.2, "sounds": 0.15}
+MUFFLED_SHARE = 0.17  # of sounds other than speech
 SPEEDS = {"speech": (0.88, 1.14), "sounds": (0.55, 1.7)}
 KNOTS_HZ = np.array([0, 150, 300, 600, 1100, 2000, 3200, 4800, 6400, 8000])
 
@@ -31,12 +35,11 @@ class Sounds:
         kind = str(rng.choice(KINDS, p=chances))
         is_speech = kind in ("speech", "voice")
         if kind == "tone" and rng.random() < 0.4:
-            cycles = round(np.exp(rng.uniform(np.log(300), np.log(7700))) * length / RATE)
+            cycles = round(log_uniform(rng, 300, 7700) * length / RATE)
             phase = (2 * np.pi * (np.arange(length) * cycles % length) / length).astype(np.float32)
             return unit_power(np.sin(phase)), False
         if pool := self._pools.get(kind):
-            low, high = SPEEDS[kind]
-            speed = low * (high / low) ** rng.random() if rng.random() < 0.7 else 1.0
+            speed = log_uniform(rng, *SPEEDS[kind]) if rng.random() < 0.7 else 1.0
             dry = pool.draw(rng, fft.next_fast_len(int(length * speed), real=True))
             if not is_speech and rng.random() < 0.25:
                 dry = dry[::-1]
@@ -51,7 +54,22 @@ class Sounds:
         spectrum *= random_curve(
             rng, length // 2 + 1, rng.uniform(0, 5 if is_speech else 8), rng.normal(0, 7)
         )[: len(spectrum)]
+        hertz = np.arange(len(spectrum), dtype=np.float32) * np.float32(RATE / length)
+        if rng.random() < RINGING_SHARES.get(kind, 0):
+            spectrum *= _ringing(rng, hertz)
+        if kind in RINGING_SHARES and rng.random() < MUFFLED_SHARE:  # thuds, wind and distant traffic
+            spectrum /= (1 + 1j * hertz / log_uniform(rng, 120, 1500)) ** int(rng.integers(1, 3))
         return unit_power(fft.irfft(spectrum, length)), is_speech
+
+
+def _ringing(rng: Generator, hertz: Floats) -> Complexes:
+    """The response of a struck or humming object: a few resonances that die within 10 to 600 ms."""
+    decay_hz = log_uniform(rng, 2, 100)
+    response = np.full(len(hertz), log_uniform(rng, 0.01, 0.3), np.complex64)
+    for _ in range(rng.integers(2, 10)):
+        detuning = (hertz - log_uniform(rng, 120, 7500)) / (decay_hz * log_uniform(rng, 0.5, 2))
+        response += rng.normal() / (1 + 1j * detuning)
+    return response
 
 
 def random_curve(rng: Generator, bins: int, ripple_db: float, tilt_db: float) -> Floats:

@@ -100,7 +100,7 @@ def _aligned(responses: Floats, mics: Floats, place: Floats, taps: int) -> Float
 def _random_room(rng: Generator, aperture: float) -> Room:
     sides = [log_uniform(rng, 3, 12), log_uniform(rng, 3, 12), log_uniform(rng, 2.4, 4.5)]
     size = np.array(sides) + aperture * np.array([2.5, 2.5, 1])
-    if rng.random() < 0.11:
+    if rng.random() < 0.13:
         return Room(size, t60=0)
     t60 = log_uniform(rng, 0.3, 1.3) if rng.random() < 0.8 else log_uniform(rng, 0.12, 1.8)
     even = Room(size, t60=max(t60, 1.05 * shortest_t60(size)))
