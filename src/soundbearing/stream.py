@@ -18,7 +18,7 @@ from soundbearing.health import Monitor
 from soundbearing.results import Detection, Result, Source, Step
 from soundbearing.setups import Setups
 from soundbearing.tracking.summary import Summary
-from soundbearing.tracking.tracker import CONTINUE_CONFIDENCE, Tracker
+from soundbearing.tracking.tracker import Tracker
 
 TICK_S = 0.1  # a longer step is made of several ticks of about this length
 MAX_PEAKS = 8  # in one tick, when sources are counted
@@ -71,13 +71,12 @@ class Stream:
         self._batch = min(BATCH_TICKS, math.ceil(BATCH_SAMPLES / (len(array) * sample_rate * TICK_S)))
         self._framer = Framer(self._setup.estimator.framing, sample_rate, self._tick_s)
         self._state = self._setup.estimator.start(self._tick_s)
-        self._tracker = Tracker()
-        self._summary = Summary(self._setup.finder, self._tick_s, MEMORY_S)
+        self._tracker = Tracker(habits := self._setup.estimator.habits)
+        self._summary = Summary(self._setup.finder, self._tick_s, MEMORY_S, habits)
+        self._sounded_s = -math.inf  # when the audio last held anything but digital silence
         self._monitor = Monitor(array.centred, setups.search.sound_speed, self._tick_s, self._framer.framing)
         self._faulty: list[int] = []
-        self._regrid: tuple[Ints, Floats] | None = (
-            None  # reads the present setup's maps on the locator's grid
-        )
+        self._regrid: tuple[Ints, Floats] | None = None  # from the setup's grid to the locator's
         self._channels: list[int] = []
         self._channel_count: int | None = None
         self._gathered: _Gathered | None = None
@@ -214,7 +213,7 @@ class Stream:
                 "Check the wiring, or pick other channels with --channels."
             )
         outcome = "too few are left to locate anything" if too_few else "it is left out"
-        for mic in named.keys() - self.left_out:
+        for mic in sorted(named.keys() - self.left_out):
             self.left_out.append(mic)
             self.warnings.append(
                 f"{self.name}: {named[mic]} from {self._monitor.judged_s:.1f} s, so {outcome}."
@@ -251,8 +250,10 @@ class Stream:
         times_s = (ticks.first + 0.5 + np.arange(len(now))) * self._tick_s
         if not sounding.all():
             now = now * sounding[:, None]
-        self._summary.add_maps(recent[sounding], times_s[sounding])
-        found = setup.finder.find(now, CONTINUE_CONFIDENCE, self._setups.search.sources or MAX_PEAKS)
+        sounded_s = np.maximum.accumulate(np.where(sounding, times_s, self._sounded_s))
+        self._sounded_s, remembered = sounded_s[-1], times_s - sounded_s < MEMORY_S
+        self._summary.add_maps(recent[remembered], times_s[remembered])
+        found = setup.finder.find(now, setup.estimator.habits.keep, self._setups.search.sources or MAX_PEAKS)
         rows, sightings = [], []
         for row, (peaks, time_s) in enumerate(zip(found, times_s.tolist(), strict=True)):
             seen = self._tracker.update(peaks, time_s)

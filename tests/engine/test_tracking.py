@@ -18,8 +18,10 @@ from scenes import (
 
 import soundbearing as sb
 from soundbearing.geometry.grid import Grid
+from soundbearing.tracking.habits import Habits
 from soundbearing.tracking.peaks import Peak, PeakFinder
-from soundbearing.tracking.tracker import Tracker
+from soundbearing.tracking.summary import Summary
+from soundbearing.tracking.tracker import Sighting, Tracker
 
 
 @pytest.mark.parametrize(("positions", "spacing"), [(line(), 0.07), (ring(), 0.125), (ball(), 0.17)])
@@ -27,15 +29,16 @@ def test_a_bump_on_a_coarse_grid_gives_its_centre_and_height(positions, spacing)
     view = sb.MicArray(positions).view
     grid, rng = Grid.covering(view, spacing), np.random.default_rng(0)
     centres = view.points(toward(rng.uniform(0, 360, 300), rng.uniform(-1, 1, 300) ** 3 * 90))
-    maps = 0.8 * np.exp(-np.sum((grid.points - centres[:, None]) ** 2, axis=-1) / (2 * np.radians(7) ** 2))
+    maps = np.exp(-np.sum((grid.points - centres[:, None]) ** 2, axis=-1) / (2 * np.radians(7) ** 2))
+    maps *= 0.8 / maps.max(axis=1, keepdims=True)
     for (peak,), centre in zip(PeakFinder(grid).find(maps, 0.3, 8), centres, strict=True):
         assert np.degrees(np.linalg.norm(peak.point - centre)) < 0.3
-        assert peak.height == pytest.approx(0.8, abs=0.02)
+        assert peak.height == pytest.approx(0.8)
 
 
 def follow(moments):
     """Track numbers, tick by tick, for lists of (azimuth, confidence)."""
-    tracker = Tracker()
+    tracker = Tracker(Habits())
     peaks = [[Peak(toward(azimuth).tolist(), height, 0) for azimuth, height in moment] for moment in moments]
     return [[seen.track for seen in tracker.update(tick, index / 10)] for index, tick in enumerate(peaks)]
 
@@ -86,3 +89,23 @@ def test_talkers_in_turn_keep_their_tracks_and_times():
     assert [first.azimuth_deg, second.azimuth_deg] == pytest.approx([30, 200], abs=1.5)
     assert (first.start_s, first.end_s, first.tracks) == (0, 4, (1,))
     assert (second.start_s, second.end_s, second.tracks) == (2, 3, (2,))
+
+
+def test_a_still_track_does_not_take_the_next_seat():
+    assert follow([[(70, 0.9)]] * 30 + [[]] * 40 + [[(94, 0.9)]])[-1] == [2]
+
+
+def summarize(azimuths):
+    """The listed azimuths when one track passes through these, a tick each."""
+    grid = Grid.covering(sb.MicArray(line()).view, 0.05)
+    summary, points = Summary(PeakFinder(grid), 0.1, 2.0, Habits()), toward(np.array(azimuths))
+    times_s = 0.1 * np.arange(len(points))
+    summary.add_maps(np.exp(-np.sum((grid.points - points[:, None]) ** 2, axis=-1) / 0.02), times_s)
+    for point, time_s in zip(points.tolist(), times_s, strict=True):
+        summary.add_sightings([Sighting(1, point, 0.95)], time_s)
+    return sorted(source.azimuth_deg for source in summary.sources(None, times_s[-1]))
+
+
+def test_a_track_that_hops_between_two_seats_is_not_one_walker():
+    assert summarize([60] * 50 + [70, 80] + [90] * 50) == pytest.approx([60, 90], abs=2)
+    assert summarize(np.linspace(50, 110, 100)) == pytest.approx([80], abs=2)

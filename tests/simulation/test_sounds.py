@@ -5,7 +5,8 @@ import pytest
 import soundfile
 
 from soundbearing import InputError, InputWarning
-from soundbearing.simulation.sounds import SYNTHETIC, SoundPool
+from soundbearing.simulation.sounds import SoundPool
+from soundbearing.simulation.synthetic import SYNTHETIC
 
 
 def write_tone(path, hertz=440, seconds=0.5, rate=16_000, **options):

@@ -10,6 +10,7 @@ from soundbearing.audio.stft import Framing
 from soundbearing.geometry.directions import SOUND_SPEED, distances
 from soundbearing.geometry.grid import Grid
 from soundbearing.geometry.view import View
+from soundbearing.tracking.habits import Habits
 
 MEMORY_S = 2.0  # time constant of `Maps.recent`
 
@@ -38,6 +39,7 @@ class Estimator(Protocol):
 
     framing: Framing
     grid: Grid
+    habits: Habits
     mics: Ints  # the microphones whose spectra `step` takes, as rows of `Search.positions`
 
     def start(self, tick_s: float) -> Any:

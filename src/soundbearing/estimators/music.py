@@ -11,6 +11,7 @@ from soundbearing.estimators import subspaces
 from soundbearing.estimators.base import MEMORY_S, Maps, Search, leaky_sums
 from soundbearing.estimators.srp import IDLE_WEIGHT, Evidence, SrpPhat, SrpState
 from soundbearing.geometry.directions import arrival_delays
+from soundbearing.tracking.habits import Habits
 
 MAX_MICS = 16
 MAX_BINS = 256  # of a longer frame, every second or fourth bin and so on is used
@@ -36,6 +37,7 @@ class Music:
     of a pure tone: in its one bin the two methods agree, and the other bins would add only noise.
     """
 
+    habits = Habits()
     normalizes = False
 
     def __init__(self, search: Search) -> None:

@@ -11,6 +11,7 @@ from soundbearing.estimators import kernels
 from soundbearing.estimators.base import MEMORY_S, Maps, Search, leaky_sums, spread_subset
 from soundbearing.estimators.classical import Steering, confidence_maps, plan
 from soundbearing.geometry.directions import diffuse_coherence
+from soundbearing.tracking.habits import Habits
 
 MAX_MICS = 32
 NOW_THRESHOLD, RECENT_THRESHOLD = 5.5, 6  # standard deviations of noise at which presence is a half
@@ -44,6 +45,8 @@ class SrpPhat:
 
     A bin counts for less where diffuse sound would make all microphones agree anyway.
     """
+
+    habits = Habits()
 
     def __init__(self, search: Search, max_mics: int = MAX_MICS) -> None:
         self.mics = spread_subset(search.positions, max_mics)

@@ -16,6 +16,7 @@ from soundbearing.estimators.front_ends import build_front_end
 from soundbearing.estimators.model_file import ModelFile, read_model
 from soundbearing.geometry.directions import SOUND_SPEED, distances
 from soundbearing.geometry.grid import Grid
+from soundbearing.tracking.habits import Habits
 
 POSITION_TOLERANCE = 0.02  # share of the array's radius by which a microphone may differ from training
 SPEED_TOLERANCE = 0.05
@@ -45,6 +46,8 @@ class Votes:
 
 class FrameClassifier:
     """A network that names one direction per frame. The frames of a tick vote with their probabilities."""
+
+    habits = Habits()
 
     def __init__(self, model: ModelFile, search: Search) -> None:
         _check_search(model, search)

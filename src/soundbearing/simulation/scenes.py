@@ -21,7 +21,8 @@ from soundbearing.simulation.noise import (
     white_noise,
 )
 from soundbearing.simulation.rooms import Room, convolve, free_field_responses, room_responses
-from soundbearing.simulation.sounds import FRAME_S, SYNTHETIC, active_frames
+from soundbearing.simulation.sounds import FRAME_S, active_frames
+from soundbearing.simulation.synthetic import SYNTHETIC
 
 NOISES = ["white", "pink", "brown", "diffuse"]
 MAX_SAMPLES = 1e8  # over all channels

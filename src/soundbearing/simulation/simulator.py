@@ -14,7 +14,8 @@ from soundbearing.geometry.array import MicArray
 from soundbearing.simulation.layouts import Layout, MeasuredRooms, RandomRooms
 from soundbearing.simulation.scenes import Emitter, Scene, channel_count, check_mix, render
 from soundbearing.simulation.settings import Settings, draw, ends
-from soundbearing.simulation.sounds import SYNTHETIC, SoundPool
+from soundbearing.simulation.sounds import SoundPool
+from soundbearing.simulation.synthetic import SYNTHETIC
 
 MAX_BANK_BYTES = 4e9
 SCENES, BANK = range(2)  # separate streams of random numbers

@@ -15,9 +15,6 @@ from soundbearing.aliases import Floats, PathLike
 from soundbearing.audio.folders import audio_files
 from soundbearing.errors import InputError, InputWarning, unknown_name
 from soundbearing.simulation.noise import unit_power
-from soundbearing.simulation.synthetic import SYNTHETIC
-
-__all__ = ["SYNTHETIC", "SoundPool", "active_frames"]
 
 LONGEST_CLIP_S = 60  # a longer file is read a piece at a time
 FRAME_S = 0.02

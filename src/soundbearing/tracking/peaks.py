@@ -18,7 +18,7 @@ Point = Sequence[float]  # as `View` defines it
 
 class Peak(NamedTuple):
     point: Point
-    height: float
+    height: float  # at `cell`, which is where an estimator puts its confidence
     cell: int  # the grid point that it was refined from
 
 
@@ -40,25 +40,24 @@ class PeakFinder:
     def find(self, maps: Floats, floor: float, limit: int) -> list[list[Peak]]:
         """For each of (maps, points), up to `limit` separate peaks above `floor`, highest first."""
         found: list[list[Peak]] = [[] for _ in maps]
-        # A peak between grid points is higher than any of them.
-        rows, cells = np.divmod(np.flatnonzero(maps > 0.6 * floor), maps.shape[1])
+        rows, cells = np.divmod(np.flatnonzero(maps > floor), maps.shape[1])
         around = maps[rows[:, None], self.grid.neighbours[cells]]
         centres = maps[rows, cells]
         top = (centres >= around.max(axis=1)) & (centres > around.min(axis=1))
         if not top.any():
             return found
-        rows, cells = rows[top], cells[top]
-        points, heights = self._refined(cells, centres[top], around[top])
+        rows, cells, heights = rows[top], cells[top], centres[top]
+        points = self._refined(cells, heights, around[top])
         order = np.argsort(-heights, kind="stable")
         for row, cell, point, height in zip(
             *(a[order].tolist() for a in (rows, cells, points, heights)), strict=True
         ):
             peaks = found[row]
-            if height > floor and len(peaks) < limit and is_apart(point, peaks):
+            if len(peaks) < limit and is_apart(point, peaks):
                 peaks.append(Peak(point, min(height, 1.0), cell))
         return found
 
-    def _refined(self, cells: Ints, centres: Floats, around: Floats) -> tuple[Floats, Floats]:
+    def _refined(self, cells: Ints, centres: Floats, around: Floats) -> Floats:
         drops = np.log(np.maximum(around / centres[:, None], 1e-6))
         gx, gy, hxx, hyy, hxy = (self._fits[cells] @ drops[..., None])[..., 0].T
         hxx, hyy = np.minimum(hxx, -1e-9), np.minimum(hyy, -1e-9)
@@ -72,7 +71,6 @@ class PeakFinder:
         if on_disc and (outside := y * grid.spacing > 1 - radii).any():
             y = np.where(outside, (1 - radii) / grid.spacing, y)
             x = np.where(outside, np.clip(-(gx + hxy * y) / hxx, -1, 1), x)
-        gain = gx * x + gy * y + (hxx * x * x + hyy * y * y) / 2 + hxy * x * y
         tangents = grid.tangents[cells]
         points = grid.points[cells] + grid.spacing * (
             x[:, None] * tangents[:, 0] + y[:, None] * tangents[:, 1]
@@ -81,7 +79,7 @@ class PeakFinder:
         points /= (np.maximum(lengths, 1) if on_disc else lengths / np.maximum(radii, TINY) + TINY)[:, None]
         if grid.view.shape == "line":
             points = grid.view.points(points)
-        return points, centres * np.exp(np.minimum(np.maximum(gain, 0), 0.5))
+        return points
 
 
 def is_apart(point: Point, peaks: Sequence[Peak]) -> bool:

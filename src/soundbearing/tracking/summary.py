@@ -1,6 +1,7 @@
 """The distinct sources of a whole recording, from its maps and tracks."""
 
 import math
+from collections import Counter
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from soundbearing.aliases import Floats
 from soundbearing.geometry.directions import distances, normalized
 from soundbearing.results import Source
+from soundbearing.tracking.habits import Habits
 from soundbearing.tracking.peaks import PeakFinder, Point, is_apart
 from soundbearing.tracking.tracker import GATE, Sighting
 
@@ -19,6 +21,8 @@ MIN_SURE_SHARE = 0.05
 AUDIBLE = 0.3  # marks the start and end of a source that has no track
 MOVING_SWEEP = math.radians(25)
 MOVING_HEARD_S = 1.0  # a briefer track is not taken to move
+SEAT_RADIUS = math.radians(7)
+MOVING_SHARE = 0.1  # of its time that a moving track spends away from its two usual places
 PATH_CELL = 0.07  # a path keeps one point for each cube of this size
 MAX_PEAKS = 64
 
@@ -33,7 +37,8 @@ class _History:
     sure_s: float = 0.0
     confidence: float = 0.0
     sums: Point = (0.0, 0.0, 0.0, 0.0)  # of the point and its length, each times the time heard
-    path: dict[tuple[int, int, int], Point] = field(default_factory=dict)
+    path: dict[tuple[int, ...], Point] = field(default_factory=dict)
+    visits: Counter[tuple[int, ...]] = field(default_factory=Counter)  # ticks in each cube
 
     @property
     def moves(self) -> bool:
@@ -41,7 +46,14 @@ class _History:
             return False
         path = np.array(list(self.path.values()))
         farthest = path[np.linalg.norm(path - path[0], axis=1).argmax()]
-        return bool(np.linalg.norm(path - farthest, axis=1).max() > MOVING_SWEEP)
+        if np.linalg.norm(path - farthest, axis=1).max() <= MOVING_SWEEP:
+            return False
+        # A track that hopped between two still sources spent hardly any time elsewhere.
+        visits = np.array([self.visits[cube] for cube in self.path])
+        elsewhere = visits.copy()
+        for _ in range(2):
+            elsewhere[np.linalg.norm(path - path[elsewhere.argmax()], axis=1) < SEAT_RADIUS] = 0
+        return bool(elsewhere.sum() > MOVING_SHARE * visits.sum())
 
 
 @dataclass
@@ -56,11 +68,12 @@ class _Candidate:
 class Summary:
     """Gathers evidence tick by tick. Still sources are peaks of the summed maps; moving ones are tracks."""
 
-    def __init__(self, finder: PeakFinder, tick_s: float, memory_s: float) -> None:
+    def __init__(self, finder: PeakFinder, tick_s: float, memory_s: float, habits: Habits) -> None:
         self._finder = finder
         self._tick_s = tick_s
         self._memory_s = memory_s
-        self._total, self._held, self._latest = np.zeros((3, len(finder.grid)))
+        self._rate = tick_s / (tick_s + habits.lasting_s)
+        self._total, self._lasting, self._held, self._latest = np.zeros((4, len(finder.grid)))
         self._first_s = np.full(len(finder.grid), np.inf)
         self._last_s = np.zeros(len(finder.grid))
         self._histories: dict[int, _History] = {}
@@ -69,11 +82,12 @@ class Summary:
         """Takes (ticks, points) maps of the last few seconds, and the (ticks,) middle of each tick."""
         if not len(recent):
             return
-        highest = recent.max(axis=0)
         self._total += recent.sum(axis=0, dtype=float)
-        np.maximum(self._held, highest, out=self._held)
+        for latest in recent:
+            self._lasting += self._rate * (latest - self._lasting)
+            np.maximum(self._held, self._lasting, out=self._held)
         self._latest = recent[-1]
-        cells = np.flatnonzero(highest > AUDIBLE)
+        cells = np.flatnonzero(recent.max(axis=0) > AUDIBLE)
         audible = recent[:, cells] > AUDIBLE
         self._first_s[cells] = np.minimum(self._first_s[cells], times_s[audible.argmax(axis=0)])
         self._last_s[cells] = times_s[::-1][audible[::-1].argmax(axis=0)]
@@ -89,7 +103,9 @@ class Summary:
             x, y, z = point
             terms = (x, y, z, math.hypot(x, y, z))
             history.sums = [total + tick_s * term for total, term in zip(history.sums, terms, strict=True)]
-            history.path.setdefault((round(x / PATH_CELL), round(y / PATH_CELL), round(z / PATH_CELL)), point)
+            cube = (round(x / PATH_CELL), round(y / PATH_CELL), round(z / PATH_CELL))
+            history.path.setdefault(cube, point)
+            history.visits[cube] += 1
 
     def strongest_direction(self) -> Floats:
         """The grid's unit vector with the most evidence so far."""
@@ -103,9 +119,11 @@ class Summary:
         if old.view.shape != finder.grid.view.shape:  # paths were measured in other terms
             for history in self._histories.values():
                 history.path.clear()
+                history.visits.clear()
         cells, weights = old.interpolation(finder.grid.directions)
-        self._total, self._held, self._latest = (
-            np.sum(values[cells] * weights, axis=1) for values in (self._total, self._held, self._latest)
+        self._total, self._lasting, self._held, self._latest = (
+            np.sum(values[cells] * weights, axis=1)
+            for values in (self._total, self._lasting, self._held, self._latest)
         )
         self._first_s, self._last_s = self._first_s[cells].min(axis=1), self._last_s[cells].max(axis=1)
 
@@ -129,7 +147,8 @@ class Summary:
         if (scale := 2 * weights.max()) <= 0:
             return []
         peaks = self._finder.find(weights[None] / scale, 0, MAX_PEAKS)[0]
-        held = self._finder.find(self._held[None], LIKELY, MAX_PEAKS)[0]
+        confidences = np.maximum(self._held, self._latest)
+        held = self._finder.find(confidences[None], LIKELY, MAX_PEAKS)[0]
         # In a long recording, a brief source is no peak of the sum.
         for peak in held:
             if peak.height >= SURE and is_apart(peak.point, peaks):
@@ -140,7 +159,7 @@ class Summary:
             audible = self._first_s[cell] <= self._last_s[cell]
             span_s = (self._first_s[cell], self._last_s[cell]) if audible else (0, duration_s)
             candidates.append(
-                _Candidate(np.array(point), height * scale, max([self._held[cell], *near]), span_s)
+                _Candidate(np.array(point), height * scale, max([confidences[cell], *near]), span_s)
             )
         return candidates
 

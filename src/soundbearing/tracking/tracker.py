@@ -7,18 +7,18 @@ import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from soundbearing.tracking.habits import Habits
 from soundbearing.tracking.peaks import Peak, Point
 
-BIRTH_CONFIDENCE = 0.5  # starts a track, or wakes one after a long pause
-CONTINUE_CONFIDENCE = 0.3
 LONG_PAUSE_S = 2.0
 FORGET_S = 30.0
 MAX_TRACKS = 24
 GATE = math.radians(17)  # around the stretch from where a track was last heard to where it is predicted
+GATE_GROWTH = 1.2  # times that stretch: only a moving source gets a wider gate
 COAST_S = 1.5  # time constant with which a silent source is taken to slow down
 PEAK_VARIANCE = math.radians(3) ** 2  # of a peak with confidence 1
 SPEED_VARIANCE = math.radians(20) ** 2  # of a new track, per second squared
-ACCELERATION = math.radians(14) ** 2  # growth of the speed's variance, per second
+ACCELERATION = math.radians(11) ** 2  # growth of the speed's variance, per second
 PAUSE_COST = math.radians(3)  # per second: of two equally near tracks, the one heard last wins
 
 
@@ -40,10 +40,10 @@ class Track:
     covariance: float = 0.0
     speed_variance: float = SPEED_VARIANCE
 
-    def cost(self, peak: Peak, time_s: float) -> float:
+    def cost(self, peak: Peak, time_s: float, birth: float) -> float:
         """How badly the peak fits; infinite outside the gate."""
         pause_s = time_s - self.heard_s
-        if peak.height < BIRTH_CONFIDENCE and pause_s > LONG_PAUSE_S:
+        if peak.height < birth and pause_s > LONG_PAUSE_S:
             return math.inf
         predicted = _moved(self.point, self.velocity, _travel_s(pause_s))
         from_last, from_predicted = math.dist(peak.point, self.point), math.dist(peak.point, predicted)
@@ -53,7 +53,7 @@ class Track:
         aside = math.sqrt(
             max(0, (1 - share) * from_last**2 + share * from_predicted**2 - along * (stretch - along))
         )
-        if aside > GATE:
+        if aside > GATE + GATE_GROWTH * stretch:
             return math.inf
         return (aside + from_predicted) / 2 + PAUSE_COST * min(pause_s, LONG_PAUSE_S)
 
@@ -65,7 +65,7 @@ class Track:
             2 * self.covariance + travel_s * (self.speed_variance + drift / 3)
         )
         covariance = damping * (self.covariance + travel_s * (self.speed_variance + drift / 2))
-        total = variance + PEAK_VARIANCE / peak.height**2
+        total = variance + _variance(peak)
         predicted = _moved(self.point, self.velocity, travel_s)
         surprise = _moved(peak.point, predicted, -1)
         self.point = _moved(predicted, surprise, variance / total)
@@ -79,7 +79,8 @@ class Track:
 class Tracker:
     """Gives each peak the number of its track. One confident peak is enough to start a track."""
 
-    def __init__(self) -> None:
+    def __init__(self, habits: Habits) -> None:
+        self._habits = habits
         self._tracks: list[Track] = []
         self._born = 0
 
@@ -91,20 +92,21 @@ class Tracker:
         """The sightings among one tick's peaks, in the peaks' order."""
         if not peaks:
             return []
+        birth, lag_s = self._habits.birth, self._habits.lag_s
         tracks = [track for track in self._tracks if time_s - track.heard_s <= FORGET_S]
-        matches = _assign([[track.cost(peak, time_s) for track in tracks] for peak in peaks])
+        matches = _assign([[track.cost(peak, time_s, birth) for track in tracks] for peak in peaks])
         sightings = []
         for index, peak in enumerate(peaks):
             if index in matches:
                 track = tracks[matches[index]]
                 track.update(peak, time_s)
-            elif peak.height >= BIRTH_CONFIDENCE:
+            elif peak.height >= birth:
                 self._born += 1
-                track = Track(self._born, time_s, peak.point, PEAK_VARIANCE / peak.height**2)
+                track = Track(self._born, time_s, peak.point, _variance(peak))
                 tracks.append(track)
             else:
                 continue
-            sightings.append(Sighting(track.number, track.point, peak.height))
+            sightings.append(Sighting(track.number, _moved(track.point, track.velocity, lag_s), peak.height))
         if len(tracks) > MAX_TRACKS:
             tracks = sorted(tracks, key=lambda track: track.heard_s)[-max(MAX_TRACKS, len(peaks)) :]
         self._tracks = tracks
@@ -125,6 +127,11 @@ def _assign(costs: list[list[float]]) -> dict[int, int]:
 
     rows, columns = linear_sum_assignment([[min(cost, 10) for cost in line] for line in costs])
     return {int(r): int(c) for r, c in zip(rows, columns, strict=True) if costs[r][c] < math.inf}
+
+
+def _variance(peak: Peak) -> float:
+    """It grows fast with doubt, since a faint peak is often the echo of where a source was."""
+    return PEAK_VARIANCE / peak.height**4
 
 
 def _travel_s(pause_s: float) -> float:

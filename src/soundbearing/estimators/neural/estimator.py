@@ -12,10 +12,16 @@ from soundbearing.estimators.base import Maps, Search
 from soundbearing.estimators.model_file import ModelFile, read_model
 from soundbearing.estimators.neural.front_end import FrontEnd, kept_frames
 from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS, Layout, chosen_mics
+from soundbearing.tracking.habits import Habits
 
 WEIGHTS = Path(__file__).with_name("any-array.onnx")
 VOTES_AT_ONCE = 1_300_000  # few enough to stay in the processor's cache
 LEAST_BAND_HZ = 100.0
+# Set on simulated scenes
+HABITS = {
+    "any": Habits(birth=0.8, keep=0.4, lag_s=0.1, lasting_s=0.4),
+    "speech": Habits(birth=0.9, keep=0.4, lag_s=0.1, lasting_s=0.4),
+}
 
 
 @dataclass
@@ -36,6 +42,7 @@ class NeuralEstimator:
         self._layout = Layout(search.positions[self.mics], search.view, search.sound_speed)
         self.grid = self._layout.grid
         self._passed = None if search.band is None else _passed_bins(search.band)
+        self.habits = HABITS[search.target]
         self._maps = [2, 3] if search.target == "speech" else [0, 1]
         self._around = np.c_[np.arange(len(self.grid)), self.grid.neighbours[:, :PEAK_NEIGHBOURS]]
         session = self._model.session

@@ -113,9 +113,7 @@ class NeuralRecipe:
             )[0]
             weights = weights[0].contiguous()
             row = map_losses(self.network.reader(weights.sigmoid(), heard, inputs, state)[0], truth)
-            row["loss"] = (
-                sum(weight * row[name] for name, weight in MAP_LOSS_WEIGHTS.items())
-            )
+            row["loss"] = sum(weight * row[name] for name, weight in MAP_LOSS_WEIGHTS.items())
             if shares is not None:
                 row["loss"] = row["loss"] + SHARES_WEIGHT * cross_entropy(weights[:2], shares)
             rows.append(row)

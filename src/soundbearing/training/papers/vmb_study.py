@@ -25,7 +25,7 @@ from soundbearing.training.papers.study import Study, Table, Tests, srp_phat
 
 class Scale(NamedTuple):
     steps: int  # of each of the paper's networks, at each SNR
-    short_steps: int  # of vmb-plus, which learns sooner, and on the measured room
+    other_steps: int  # of vmb-plus, and on the measured room
     test_frames: int
     room_frames: int
     folds: int = 1
@@ -35,7 +35,7 @@ class Scale(NamedTuple):
 
 SCALES = {
     "quick": Scale(150, 60, 2_000, 8_000, hours=0.25),
-    "standard": Scale(1_600, 1_000, 20_000, 80_000, hours=3),
+    "standard": Scale(1_600, 1_800, 20_000, 80_000, hours=3),
     # 100 epochs of nine tenths of 26 hours, and of 4.5 hours
     "paper": Scale(102_800, 17_800, 500_000, 400_000, folds=FOLDS, as_published=True),
 }
@@ -124,7 +124,7 @@ def _measured(study: Study, scale: Scale, room: Dataset, settings: list[str]) ->
         }
 
     present = np.unique(arc.classify(np.array([example.labels[0].direction for example in room])))
-    return _compare(study, scale, "room", room.array, data, tests, scale.short_steps, present)
+    return _compare(study, scale, "room", room.array, data, tests, scale.other_steps, present)
 
 
 def _compare(
@@ -141,7 +141,7 @@ def _compare(
     arc = Arc(array.view, CLASSES)
 
     def build(name: str) -> Classifier:
-        length = scale.short_steps if name == "vmb-plus" else steps
+        length = scale.other_steps if name == "vmb-plus" else steps
         return build_classifier(name, array.centred, arc, data(), length, as_published=scale.as_published)
 
     def baseline() -> Callable[[Floats], Floats]:
