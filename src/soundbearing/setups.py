@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from soundbearing.aliases import Complexes, Floats, Ints, PathLike
+from soundbearing.compiling import compiled
 from soundbearing.errors import InputError
 from soundbearing.estimators.base import Estimator, Search
 from soundbearing.estimators.methods import build_estimator
@@ -40,12 +41,7 @@ class Setup:
         """
         delays = arrival_delays(self._positions, directions, sound_speed=self._sound_speed)
         phases = delays.astype(np.float32)[..., None] * self._radians_per_s
-        steering = np.empty(phases.shape, np.complex64)
-        steering.real, steering.imag = np.cos(phases), np.sin(phases)
-        beams = np.array(
-            [(spectra[tick] * toward).sum(axis=1) for tick, toward in zip(ticks, steering, strict=True)]
-        )
-        powers = np.vecdot(beams, beams).real
+        powers = _frame_powers(spectra.view(np.float32), np.array(ticks), np.cos(phases), np.sin(phases))
         frames = np.maximum(np.count_nonzero(powers, axis=1), 1)
         return powers.sum(axis=1) / frames * (self.estimator.framing.power_scale / len(self.mics) ** 2)
 
@@ -82,6 +78,27 @@ class Setups:
         setup = Setup(self.search, estimator, working[estimator.mics])
         self._latest = (key, setup)
         return setup
+
+
+@compiled
+def _frame_powers(spectra: Floats, ticks: Ints, cosines: Floats, sines: Floats) -> Floats:
+    """(beams, frames), from interleaved complex spectra and (beams, mics, bins) steering."""
+    beams, mics, bins = cosines.shape
+    powers = np.zeros((beams, spectra.shape[1]), np.float32)
+    real, imag = np.zeros(bins, np.float32), np.zeros(bins, np.float32)
+    for beam in range(beams):
+        for frame in range(spectra.shape[1]):
+            for mic in range(mics):
+                row, c, s = spectra[ticks[beam], frame, mic], cosines[beam, mic], sines[beam, mic]
+                for k in range(bins):
+                    real[k] += row[2 * k] * c[k] - row[2 * k + 1] * s[k]
+                    imag[k] += row[2 * k] * s[k] + row[2 * k + 1] * c[k]
+            power = np.float32(0)
+            for k in range(bins):
+                power += real[k] * real[k] + imag[k] * imag[k]
+                real[k] = imag[k] = 0
+            powers[beam, frame] = power
+    return powers
 
 
 def _remaining_view(view: View, positions: Floats, toward: Floats) -> View:

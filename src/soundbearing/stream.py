@@ -22,7 +22,7 @@ from soundbearing.tracking.tracker import Tracker
 
 TICK_S = 0.1  # a longer step is made of several ticks of about this length
 MAX_PEAKS = 8  # in one tick, when sources are counted
-BATCH_TICKS = 32  # processed together, unless that is more than BATCH_SAMPLES over all microphones
+BATCH_TICKS = 42  # processed together, unless that is more than BATCH_SAMPLES over all microphones
 BATCH_SAMPLES = 1_300_000
 SILENCE = 1e-20  # the power reported for none at all: -200 dB
 

@@ -147,3 +147,9 @@ def test_ring_presets_are_even_and_run_the_published_way(name, radius, step_deg)
 def test_the_dcase_tetrahedron_is_four_eigenmike_capsules():
     capsules = MicArray.load("eigenmike-em32").positions[[5, 9, 25, 21]]
     assert_allclose(MicArray.load("dcase-tetrahedron").positions, capsules, atol=1e-6)
+
+
+def test_mapping_a_presets_channels_keeps_what_is_known_of_its_body():
+    array = MicArray.load("dcase-tetrahedron", channels=[3, 2, 1, 0])
+    assert array.device.on_a_body
+    assert array.channels_in(4) == array.channels_in(9) == [3, 2, 1, 0]

@@ -7,6 +7,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -87,7 +88,8 @@ class MicArray:
         if unit and stated and unit != stated:
             raise InputError(f"The array {spec} is given in {stated}, not {unit}. Leave out --unit.")
         if channels is not None:
-            fields |= {"channels": channels, "device": None}
+            device = fields.get("device")
+            fields |= {"channels": channels, "device": device and replace(device, channel_count=None)}
         fields["unit"] = unit or stated
         try:
             array = cls(**fields, rotate_deg=rotate_deg)
@@ -122,12 +124,17 @@ class MicArray:
             fields["unit"] = "m"
         return fields
 
+    @property
+    def device_channels(self) -> int | None:
+        """How many channels a preset's device records, unless the user has mapped them."""
+        return self.device.channel_count if self.device else None
+
     def channels_in(self, count: int, audio_name: str = "The audio") -> list[int]:
         """The channel of each microphone, in audio that has `count` channels."""
         mics, has = len(self), f"{audio_name} has {count} channel{'s' * (count != 1)}"
-        if self.device and count not in (self.device.channel_count, mics):
+        if self.device and self.device_channels and count not in (self.device_channels, mics):
             raise InputError(
-                f"{has} but {self.name} records {self.device.channel_count}, of which {mics} are "
+                f"{has} but {self.name} records {self.device_channels}, of which {mics} are "
                 f"microphones. {self.device.channel_advice} "
                 "Pick the microphone channels with --channels, or use another --array."
             )
@@ -139,7 +146,7 @@ class MicArray:
                     f"{has} but the array has {mics} microphones. {fix}, or use another --array."
                 )
             return list(range(mics))
-        if self.device and count == mics:  # the device's other channels were stripped
+        if self.device_channels and count == mics:  # the device's other channels were stripped
             return [sorted(self.channels).index(channel) for channel in self.channels]
         if max(self.channels) >= count:
             raise InputError(

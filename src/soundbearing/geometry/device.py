@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Device:
     description: str
-    channel_count: int  # of the device's recordings, microphones or not
+    channel_count: int | None  # of its recordings, microphones or not; None once the user maps them
     channel_advice: str  # shown when audio has another number of channels
     zero: str  # where azimuth 0 points
     source: str  # of the coordinates

@@ -158,8 +158,8 @@ class SoundCard(Capture):
 
 def expected_channels(array: MicArray) -> int:
     """How many channels an input for this array most likely has."""
-    if array.device:
-        return array.device.channel_count
+    if array.device_channels:
+        return array.device_channels
     return max(array.channels) + 1 if array.channels else len(array)
 
 

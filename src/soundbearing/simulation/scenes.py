@@ -227,7 +227,7 @@ def active_stretches(signal: Floats, sample_rate: int) -> list[tuple[float, floa
 
 def channel_count(array: MicArray) -> int:
     """The fewest channels in which `array` finds its microphones."""
-    return len(array) if array.device or array.channels is None else max(array.channels) + 1
+    return len(array) if array.device_channels or array.channels is None else max(array.channels) + 1
 
 
 def check_mix(

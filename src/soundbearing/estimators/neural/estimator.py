@@ -1,5 +1,6 @@
 """Runs the any-array network with ONNX Runtime."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -15,7 +16,8 @@ from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS
 from soundbearing.tracking.habits import Habits
 
 WEIGHTS = Path(__file__).with_name("any-array.onnx")
-VOTES_AT_ONCE = 1_300_000  # few enough to stay in the processor's cache
+VOTES_AT_ONCE = 1_700_000  # few enough to stay in the processor's cache
+FEWEST_AT_ONCE = 14  # ticks: each run of the network reads the tables of a fine grid afresh
 LEAST_BAND_HZ = 100.0
 # Set on simulated scenes
 HABITS = {
@@ -60,10 +62,12 @@ class NeuralEstimator:
     def step(self, spectra: Complexes, state: _State) -> Maps:
         if self._passed is not None:
             spectra = spectra * self._passed
-        at_once = max(1, VOTES_AT_ONCE // (kept_frames(spectra.shape[1]) * BINS * len(self.grid)))
+        at_once = max(
+            FEWEST_AT_ONCE, VOTES_AT_ONCE // (kept_frames(spectra.shape[1]) * BINS * len(self.grid))
+        )
         parts = []
-        for first in range(0, len(spectra), at_once):
-            inputs = state.front_end.inputs(spectra[first : first + at_once], state.tick_s)
+        for part in np.array_split(spectra, math.ceil(len(spectra) / at_once)):
+            inputs = state.front_end.inputs(part, state.tick_s)
             logits, *memory = self._model.run(**inputs, **state.memory)
             state.memory = dict(zip(state.memory, memory, strict=True))
             parts.append(logits.reshape(2, -1, *logits.shape[1:])[:, self._maps])

@@ -51,6 +51,8 @@ class Weigher(nn.Module):
         self.mix = nn.Conv2d(BIN_WIDTH, BIN_WIDTH, 1, bias=False)
         self.logits = nn.Conv2d(BIN_WIDTH, WEIGHTS, 1)
         nn.init.constant_(self.logits.bias, -2.0)
+        to_bins = torch.eye(BINS // BLOCK).repeat_interleave(BLOCK, 1)  # faster in ONNX than a repeat
+        self.register_buffer("to_bins", to_bins, persistent=False)
 
     def listen(self, features: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         """(clips, frames, FRAME_WIDTH) summaries of (clips, FEATURES, frames, bins), and the next state."""
@@ -63,8 +65,8 @@ class Weigher(nn.Module):
         """(clips, WEIGHTS, frames, bins) logits, and the next `past`."""
         hints = self.bin_hints(heard)
         coarse = hints[..., BINS:].unflatten(-1, (BIN_HINTS - 1, BINS // BLOCK)).transpose(1, 2)
-        coarse = coarse[..., None].expand(-1, -1, -1, -1, BLOCK).flatten(3)
-        frames = torch.cat([past, torch.cat([features, hints[:, None, :, :BINS], coarse], 1)], 2)
+        frames = torch.cat([features, hints[:, None, :, :BINS], coarse @ self.to_bins], 1)
+        frames = torch.cat([past, frames], 2)
         biases = self.traits(traits)[:, :, None]
         hidden = self.nearby(frames.contiguous(memory_format=torch.channels_last))
         hidden = (hidden + biases[:, :BIN_WIDTH]).relu_()
@@ -199,7 +201,7 @@ def _contrasts(evidence: Tensor) -> tuple[Tensor, Tensor]:
     for part, softness in ((votes + 0.01).sqrt(), 0.03), (agreement, 0.03):
         mean = part.mean(-1, keepdim=True)
         contrast = part - mean
-        power = (contrast * contrast).mean((1, 3), keepdim=True) + softness
+        power = (contrast * contrast).mean(3, keepdim=True).mean(1, keepdim=True) + softness
         parts.append(contrast * power.rsqrt())
         levels += [torch.log(mean + 0.3) / 2, power.log() / 2 + 1]
     return torch.cat(parts, 1).flatten(0, 1), torch.cat(levels, 1).flatten(0, 1)[..., 0].T
