@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from soundbearing.diagnostics.calibration import Calibration, calibrate
     from soundbearing.diagnostics.checking import check
     from soundbearing.diagnostics.findings import CheckReport, Fault
+    from soundbearing.estimators.front_ends import subband_srp_phat
     from soundbearing.evaluation.comparison import evaluate
     from soundbearing.extraction.api import extract
     from soundbearing.geometry.array import MicArray
@@ -58,6 +59,7 @@ __all__ = [
     "plot_array",
     "room_responses",
     "simulate",
+    "subband_srp_phat",
     "tdoa",
 ]
 
@@ -91,6 +93,7 @@ _HOMES = {
     "plot_array": "report.array_plot",
     "room_responses": "simulation.rooms",
     "simulate": "simulation.writing",
+    "subband_srp_phat": "estimators.front_ends",
     "tdoa": "delays",
 }
 

@@ -62,9 +62,8 @@ class NeuralEstimator:
     def step(self, spectra: Complexes, state: _State) -> Maps:
         if self._passed is not None:
             spectra = spectra * self._passed
-        at_once = max(
-            FEWEST_AT_ONCE, VOTES_AT_ONCE // (kept_frames(spectra.shape[1]) * BINS * len(self.grid))
-        )
+        votes_per_tick = kept_frames(spectra.shape[1]) * BINS * len(self.grid)
+        at_once = max(FEWEST_AT_ONCE, VOTES_AT_ONCE // votes_per_tick)
         parts = []
         for part in np.array_split(spectra, math.ceil(len(spectra) / at_once)):
             inputs = state.front_end.inputs(part, state.tick_s)
