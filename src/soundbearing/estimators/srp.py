@@ -10,6 +10,7 @@ from soundbearing.aliases import Complexes, Floats
 from soundbearing.estimators import kernels
 from soundbearing.estimators.base import MEMORY_S, Maps, Search, leaky_sums, spread_subset
 from soundbearing.estimators.classical import Steering, confidence_maps, plan
+from soundbearing.estimators.tones import ALIAS_CONFIDENCE, is_aliased, tone_bins
 from soundbearing.geometry.directions import diffuse_coherence
 from soundbearing.tracking.habits import Habits
 
@@ -18,10 +19,8 @@ NOW_THRESHOLD, RECENT_THRESHOLD = 5.5, 6  # standard deviations of noise at whic
 SMALLEST_EFFECT = 0.01  # of a perfect match: real noise is never quite diffuse, however long it is averaged
 IDLE_WEIGHT = 0.3  # in `recent`, of a tick with no source, so that a clap is not averaged away
 SHARPNESS, TONAL_SHARPNESS = 3, 10.0
-TONE_PROMINENCE = 300  # a tone has this many times the power of any bin away from it
 TONE_WEIGHT = 20.0  # without it, a tone's few bins would be lost among those that hold only noise
 ALIAS_HEIGHT = 0.88  # a tone is ambiguous if another peak is this high, relative to the highest
-ALIAS_CONFIDENCE = 0.25
 
 
 class Evidence(NamedTuple):
@@ -79,7 +78,7 @@ class SrpPhat:
         """That of each tick, and of the last few seconds up to it."""
         ticks, frames = spectra.shape[:2]
         cross, powers = kernels.cross_spectra(spectra)
-        tones = _tone_bins(powers)
+        tones = tone_bins(powers)
         tonal = tones.sum(axis=1) > 0
         cross *= np.where(tones, np.float32(TONE_WEIGHT), self._weights)[:, None, None]
         power = self._steer(cross)
@@ -105,7 +104,7 @@ class SrpPhat:
         power, presence, tonal = evidence
         presence = presence.copy()
         for tick in np.flatnonzero(tonal & (presence > ALIAS_CONFIDENCE)):
-            if self._is_aliased(power[tick]):
+            if is_aliased(power[tick], self.grid, ALIAS_HEIGHT):
                 presence[tick] = ALIAS_CONFIDENCE
         return confidence_maps(power, presence, np.where(tonal, TONAL_SHARPNESS, sharpness))
 
@@ -117,19 +116,3 @@ class SrpPhat:
         )
         odds = (np.maximum(power.max(axis=1), 0) / (threshold * noise)) ** 6
         return (odds / (1 + odds)).astype(np.float32)
-
-    def _is_aliased(self, power: Floats) -> bool:
-        high = np.flatnonzero(power > ALIAS_HEIGHT * power.max())
-        peaks = high[power[high] >= power[self.grid.neighbours[high]].max(axis=1)]
-        gaps = np.linalg.norm(self.grid.points[peaks] - self.grid.points[power.argmax()], axis=1)
-        return bool(np.any(gaps > 3 * self.grid.spacing))
-
-
-def _tone_bins(powers: Floats) -> Floats:
-    """Marks, in (ticks, bins) powers, the bins of a single dominant tone."""
-    loudest = powers.argmax(axis=1, keepdims=True)
-    offsets = np.abs(np.arange(powers.shape[1]) - loudest)
-    rest = (powers * (offsets > 2)).max(axis=1, keepdims=True)
-    # At the band's edge, it may be the skirt of a sound outside.
-    inside = (loudest > 0) & (loudest < powers.shape[1] - 1) & (powers.shape[1] > 10)
-    return (offsets <= 1) & inside & (powers.max(axis=1, keepdims=True) > TONE_PROMINENCE * rest)

@@ -13,12 +13,15 @@ from soundbearing.estimators.base import Maps, Search
 from soundbearing.estimators.model_file import ModelFile, read_model
 from soundbearing.estimators.neural.front_end import FrontEnd, kept_frames
 from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS, Layout, chosen_mics
+from soundbearing.estimators.tones import ALIAS_CONFIDENCE, is_aliased, tone_bins
 from soundbearing.tracking.habits import Habits
 
 WEIGHTS = Path(__file__).with_name("any-array.onnx")
 VOTES_AT_ONCE = 1_700_000  # few enough to stay in the processor's cache
 FEWEST_AT_ONCE = 14  # ticks: each run of the network reads the tables of a fine grid afresh
 LEAST_BAND_HZ = 100.0
+ALIAS_VOTE = 0.7  # relative to the best, from which a tone could come from there too
+ALIAS_MEMORIES_S = (0.15, 4.05)  # for how long the two maps may show a tone that has ended
 # Set on simulated scenes
 HABITS = {
     "any": Habits(birth=0.8, keep=0.4, lag_s=0.1, lasting_s=0.4),
@@ -31,6 +34,7 @@ class _State:
     front_end: FrontEnd
     memory: dict[str, Floats]
     tick_s: float
+    aliased_s: Floats  # (points,), time since each was one of a tone's aliases
 
 
 class NeuralEstimator:
@@ -57,27 +61,41 @@ class NeuralEstimator:
 
     def start(self, tick_s: float) -> _State:
         memory = {name: np.zeros(shape, np.float32) for name, shape in self._memory_shapes.items()}
-        return _State(FrontEnd(self._layout), memory, tick_s)
+        return _State(FrontEnd(self._layout), memory, tick_s, np.full(len(self.grid), np.inf))
 
     def step(self, spectra: Complexes, state: _State) -> Maps:
         if self._passed is not None:
             spectra = spectra * self._passed
         votes_per_tick = kept_frames(spectra.shape[1]) * BINS * len(self.grid)
         at_once = max(FEWEST_AT_ONCE, VOTES_AT_ONCE // votes_per_tick)
-        parts = []
+        parts, aliased_s = [], []
         for part in np.array_split(spectra, math.ceil(len(spectra) / at_once)):
             inputs = state.front_end.inputs(part, state.tick_s)
             logits, *memory = self._model.run(**inputs, **state.memory)
             state.memory = dict(zip(state.memory, memory, strict=True))
             parts.append(logits.reshape(2, -1, *logits.shape[1:])[:, self._maps])
+            aliased_s.append(self._times_since_aliases(inputs["votes"], state))
         bumps, trust = np.concatenate(parts, axis=2)
-        return Maps(*_confidences(bumps, trust, self._around))
+        doubted = np.concatenate(aliased_s) < np.array(ALIAS_MEMORIES_S)[:, None, None]
+        return Maps(*_confidences(bumps, trust, doubted, self._around))
+
+    def _times_since_aliases(self, votes: Floats, state: _State) -> Floats:
+        """(ticks, points) seconds. The network takes a lone tone's aliases for so many sources."""
+        powers = state.front_end.powers
+        times_s = state.aliased_s + state.tick_s * np.arange(1, len(powers) + 1)[:, None]
+        for tick in np.flatnonzero(tone_bins(powers).any(axis=1)):
+            vote = votes[tick, powers[tick].argmax(), :, : len(self.grid)].mean(axis=0)
+            if is_aliased(vote, self.grid, ALIAS_VOTE):
+                aliases = vote[self._around].max(axis=1) > ALIAS_VOTE * vote.max()
+                times_s[tick:, aliases] = state.tick_s * np.arange(len(powers) - tick)[:, None]
+        state.aliased_s = times_s[-1]
+        return times_s
 
 
-def _confidences(bumps: Floats, trust: Floats, around: Ints) -> Floats:
+def _confidences(bumps: Floats, trust: Floats, doubted: Floats, around: Ints) -> Floats:
     """Maps shaped like the (..., points) `bumps`, with each bump as high as the confidence at its top.
 
-    `around` is (points, n): each point and its neighbours.
+    A top that is `doubted` gets little. `around` is (points, n): each point and its neighbours.
     """
     shape, points = bumps.shape, len(around)
     bumps, trust = bumps.reshape(-1, points), trust.ravel()
@@ -86,7 +104,9 @@ def _confidences(bumps: Floats, trust: Floats, around: Ints) -> Floats:
     while not np.array_equal(further := tops[tops], tops):
         tops = further
     heights = _sigmoid(bumps.ravel())
-    return (heights * (_sigmoid(bumps.ravel() + trust) / heights)[tops]).reshape(shape)
+    confidences = _sigmoid(bumps.ravel() + trust)
+    np.minimum(confidences, ALIAS_CONFIDENCE, out=confidences, where=doubted.ravel())
+    return (heights * (confidences / heights)[tops]).reshape(shape)
 
 
 def _sigmoid(logits: Floats) -> Floats:

@@ -29,11 +29,16 @@ _AGREEMENT_SCALES = 1 / np.sqrt(8 * np.bincount(_BAND_OF_BIN), dtype=np.float32)
 
 
 class FrontEnd:
-    """The running statistics of one stream."""
+    """The running statistics of one stream.
+
+    Attributes:
+        powers: (ticks, bins), of the spectra that it was last given.
+    """
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         mics = len(layout.precision)
+        self.powers: Floats = np.zeros((0, BINS), np.float32)
         self._frames_heard = 0
         self._levels = np.zeros((kernels.LEVELS, BINS), np.float32)
         self._previous = np.zeros((2, mics, BINS), np.float32)
@@ -96,6 +101,7 @@ class FrontEnd:
         kernels.compare_power(power, np.log(power), heard, self._levels, ratios[:4])
         kernels.compare_phase(phasors, self.layout.precision, heard, self._previous, self._cross, ratios[4:])
         self._frames_heard += count
+        self.powers = power.reshape(ticks, frames, BINS).sum(axis=1)
         return phasors.reshape(ticks, frames, -1, BINS), ratios.reshape(-1, ticks, frames, BINS)
 
 

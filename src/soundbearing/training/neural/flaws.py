@@ -24,7 +24,8 @@ def with_flaws(rng: Generator, venue: Venue, signals: Floats, sources: int) -> F
     snr_db = rng.uniform(25, 80) if quiet else rng.uniform(-4, 27)
     gain = np.float32(10 ** (-snr_db / 20) * np.sqrt(max(sources, 1)))
     signals = signals + gain * _noise(rng, venue, signals.shape[1], sources)
-    if rng.random() < (0.02 if venue.is_ideal or len(signals) == 2 else 0.08):
+    # Without echoes, noise in the wiring is just like a sound from straight ahead
+    if not venue.is_ideal and rng.random() < (0.02 if len(signals) == 2 else 0.07):
         level = max(gain * log_uniform(rng, 0.2, 3), log_uniform(rng, 0.02, 0.5))
         signals += np.float32(level) * _wiring_noise(rng, *signals.shape)
     fault = rng.random()

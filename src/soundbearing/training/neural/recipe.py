@@ -30,7 +30,7 @@ LONG_SHARE = 0.25  # of batches
 ARRAYS, VENUES_EACH = 450, 4
 VALIDATION_CLIPS = 160
 WARM_UP, COOL_DOWN = 0.01, 0.85  # shares of a run
-MAP_LOSS_WEIGHTS = {"shape": 1.0, "position": 2.5, "calibration": 0.25}
+MAP_LOSS_WEIGHTS = {"shape": 1.0, "position": 5.0, "calibration": 0.25}
 SHARES_WEIGHT = 2.0
 
 
@@ -52,7 +52,7 @@ class NeuralRecipe:
     validations = 12
     patience: int | None = None
     max_gradient_norm: float | None = 2.0
-    peak_rate = 7e-3
+    peak_rate = 5e-3
 
     def __init__(self, training: list[Clips], validation: Clips) -> None:
         self.network = AnyArrayNetwork()

@@ -16,6 +16,7 @@ from soundbearing.training.neural.arrays import log_uniform
 from soundbearing.training.neural.sources import RATE, Sounds, random_curve
 
 PLACES = 5
+ECHO_FREE_SHARE = 0.2
 TAPS = 9216
 EARLY_TAPS = 800  # after these, a response is its tail
 NOISE_LENGTH = 36_864
@@ -100,7 +101,7 @@ def _aligned(responses: Floats, mics: Floats, place: Floats, taps: int) -> Float
 def _random_room(rng: Generator, aperture: float) -> Room:
     sides = [log_uniform(rng, 3, 12), log_uniform(rng, 3, 12), log_uniform(rng, 2.4, 4.5)]
     size = np.array(sides) + aperture * np.array([2.5, 2.5, 1])
-    if rng.random() < 0.13:
+    if rng.random() < ECHO_FREE_SHARE:
         return Room(size, t60=0)
     t60 = log_uniform(rng, 0.3, 1.3) if rng.random() < 0.8 else log_uniform(rng, 0.12, 1.8)
     even = Room(size, t60=max(t60, 1.05 * shortest_t60(size)))
@@ -122,7 +123,9 @@ def _misplaced(rng: Generator, array: MicArray) -> Floats:
 def _random_places(rng: Generator, room: Room, array: MicArray, centre: Floats, turn: Floats) -> Floats:
     """Up to PLACES places, mostly near the array's level, that it can tell apart."""
     count = 400
-    steep = rng.random(count) < rng.choice([0.1, 0.5, 1.0], p=[0.45, 0.35, 0.2])
+    steep = rng.random(count) < rng.choice(
+        [0.1, 0.5, 1.0], p=[0.35, 0.35, 0.3] if room.t60 else [0.1, 0.2, 0.7]
+    )
     elevations = np.where(steep, np.degrees(np.arcsin(rng.uniform(-0.85, 1, count))), rng.normal(3, 9, count))
     azimuths = rng.uniform(0, 360) + rng.uniform(0, rng.choice([360, 360, 150]), count)
     directions = unit_vectors(azimuths, elevations)
