@@ -10,12 +10,11 @@ from soundbearing.aliases import Floats
 from soundbearing.geometry.directions import distances, normalized
 from soundbearing.results import Source
 from soundbearing.tracking.habits import Habits
-from soundbearing.tracking.peaks import PeakFinder, Point, is_apart
+from soundbearing.tracking.peaks import Peak, PeakFinder, Point, is_apart
 from soundbearing.tracking.tracker import GATE, Sighting
 
 SURE = 0.85  # a source that was once this confident is listed, however brief
-LIKELY = 0.5  # one that was this confident is listed if it also has MIN_SHARE of the strongest's weight
-MIN_SHARE = 0.25
+MIN_SHARE = 0.25  # of the strongest's weight, which a source that is only likely needs
 MIN_SURE_S = 0.25  # a track that was sure for this long, and for this share of the longest, is a source
 MIN_SURE_SHARE = 0.05
 AUDIBLE = 0.3  # marks the start and end of a source that has no track
@@ -72,6 +71,7 @@ class Summary:
         self._finder = finder
         self._tick_s = tick_s
         self._memory_s = memory_s
+        self._likely = habits.likely
         self._rate = tick_s / (tick_s + habits.lasting_s)
         self._total, self._lasting, self._held, self._latest = np.zeros((4, len(finder.grid)))
         self._first_s = np.full(len(finder.grid), np.inf)
@@ -132,12 +132,12 @@ class Summary:
         still = self._still_candidates(duration_s)
         moving, claimed = self._moving_candidates(still)
         ranked = sorted(moving + still, key=lambda candidate: -candidate.weight)
+        likely = [candidate for candidate in ranked if candidate.confidence >= self._likely]
+        chosen = [c for c in likely if c.confidence >= SURE or c.weight >= MIN_SHARE * likely[0].weight]
+        chosen += self._overshadowed(chosen)
         if count is not None:
-            chosen = (ranked + claimed)[:count]
-        else:
-            likely = [candidate for candidate in ranked if candidate.confidence >= LIKELY]
-            chosen = [c for c in likely if c.confidence >= SURE or c.weight >= MIN_SHARE * likely[0].weight]
-            chosen += self._overshadowed(chosen)
+            taken = [Peak(candidate.point.tolist(), 1, 0) for candidate in chosen]
+            chosen = (chosen + [c for c in ranked + claimed if is_apart(c.point.tolist(), taken)])[:count]
         self._attach_tracks(chosen)
         return [self._source(candidate, duration_s) for candidate in chosen]
 
@@ -148,7 +148,7 @@ class Summary:
             return []
         peaks = self._finder.find(weights[None] / scale, 0, MAX_PEAKS)[0]
         confidences = np.maximum(self._held, self._latest)
-        held = self._finder.find(confidences[None], LIKELY, MAX_PEAKS)[0]
+        held = self._finder.find(confidences[None], self._likely, MAX_PEAKS)[0]
         # In a long recording, a brief source is no peak of the sum.
         for peak in held:
             if peak.height >= SURE and is_apart(peak.point, peaks):

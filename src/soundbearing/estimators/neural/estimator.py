@@ -25,7 +25,7 @@ ALIAS_MEMORIES_S = (0.15, 4.05)  # for how long the two maps may show a tone tha
 # Set on simulated scenes
 HABITS = {
     "any": Habits(birth=0.8, keep=0.4, lag_s=0.1, lasting_s=0.4),
-    "speech": Habits(birth=0.9, keep=0.4, lag_s=0.1, lasting_s=0.4),
+    "speech": Habits(birth=0.85, keep=0.4, likely=0.65, lag_s=0.1, lasting_s=0.4),
 }
 
 
