@@ -25,7 +25,7 @@ from soundbearing.evaluation.scoring import Scorer
 from soundbearing.geometry.directions import unit_vectors
 
 TOLERANCE_DEG = 15
-SLACK_S = 0.2  # a detection this near in time to a source's sound may be right
+SLACK_S = 0.1  # a detection this near in time to a source's sound may be right
 
 
 @lru_cache(32)
@@ -154,13 +154,13 @@ def confidence(corpus: Corpus, count: int, picture: Path | None = None) -> Itera
     trials = corpus.mixtures(None, 2 * count, kinds, sources=(0, 4), seconds=4, pauses=0.4, early_s=0.15)
     said, right = np.array([pair for trial in trials for pair in judged(trial, locate(trial))]).T
     curve = []
-    for low, high in itertools.pairwise([0, 0.45, 0.55, 0.65, 0.75, 0.85, 0.95, 1]):
+    for low, high in itertools.pairwise([0, 0.675, 0.75, 0.85, 0.925, 0.975, 1]):
         if (inside := (low < said) & (said <= high)).any():
             curve.append((said[inside].mean(), right[inside].mean()))
             yield [f"{low:g} to {high:g}", inside.sum(), f"{curve[-1][0]:.2f}", f"{curve[-1][1]:.0%}"]
     if picture:
         axes = Figure(figsize=(3.6, 3.4), layout="constrained").subplots()
-        axes.plot([0.2, 1], [0.2, 1], color="0.7", linestyle="--", label="ideal")
+        axes.plot([0.5, 1], [0.5, 1], color="0.7", linestyle="--", label="ideal")
         axes.plot(*np.transpose(curve), marker="o", label="neural")
         axes.set(xlabel="Confidence", ylabel="Share of detections that are right")
         axes.legend(frameon=False)

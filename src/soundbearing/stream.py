@@ -266,7 +266,7 @@ class Stream:
             directions = view.directions(np.array([sighting.point for sighting in sightings]))
             powers = setup.beam_powers(spectra, rows, directions).tolist()
             for index, angles in enumerate(view.reported_angles(directions)):
-                track, _, confidence = sightings[index]
+                track, *_, confidence = sightings[index]
                 heard[rows[index]].append(_Heard(track, directions[index], angles, confidence, powers[index]))
         if self._regrid:
             now = np.vecdot(now[:, self._regrid[0]], self._regrid[1]).astype(np.float32)

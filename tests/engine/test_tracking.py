@@ -102,10 +102,17 @@ def summarize(azimuths):
     times_s = 0.1 * np.arange(len(points))
     summary.add_maps(np.exp(-np.sum((grid.points - points[:, None]) ** 2, axis=-1) / 0.02), times_s)
     for point, time_s in zip(points.tolist(), times_s, strict=True):
-        summary.add_sightings([Sighting(1, point, 0.95)], time_s)
+        summary.add_sightings([Sighting(1, point, 0.95, 0.95)], time_s)
     return sorted(source.azimuth_deg for source in summary.sources(None, times_s[-1]))
 
 
 def test_a_track_that_hops_between_two_seats_is_not_one_walker():
     assert summarize([60] * 50 + [70, 80] + [90] * 50) == pytest.approx([60, 90], abs=2)
     assert summarize(np.linspace(50, 110, 100)) == pytest.approx([80], abs=2)
+
+
+def test_a_track_lends_its_odds_to_later_peaks_and_makes_up_for_lag():
+    tracker = Tracker(Habits(track_odds=3, lag_s=0.2))
+    seen = [tracker.update([Peak(toward(2 * tick).tolist(), 0.6, 0)], tick / 10)[0] for tick in range(30)]
+    assert [seen[0].confidence, seen[1].confidence] == pytest.approx([0.6, 4.5 / 5.5])
+    assert np.degrees(np.arctan2(seen[-1].point[1], seen[-1].point[0])) == pytest.approx(58 + 4, abs=1)

@@ -94,12 +94,12 @@ class Summary:
 
     def add_sightings(self, sightings: list[Sighting], time_s: float) -> None:
         tick_s = self._tick_s
-        for track, point, confidence in sightings:
+        for track, point, height, _ in sightings:
             history = self._histories.get(track) or self._histories.setdefault(track, _History(time_s))
             history.end_s = time_s
             history.heard_s += tick_s
-            history.sure_s += tick_s * (confidence >= SURE)
-            history.confidence = max(history.confidence, confidence)
+            history.sure_s += tick_s * (height >= SURE)
+            history.confidence = max(history.confidence, height)
             x, y, z = point
             terms = (x, y, z, math.hypot(x, y, z))
             history.sums = [total + tick_s * term for total, term in zip(history.sums, terms, strict=True)]

@@ -25,7 +25,8 @@ PAUSE_COST = math.radians(3)  # per second: of two equally near tracks, the one 
 class Sighting(NamedTuple):
     track: int
     point: Point  # smoothed
-    confidence: float
+    height: float  # of its peak
+    confidence: float  # which also counts the track's past
 
 
 @dataclass(slots=True)
@@ -92,7 +93,7 @@ class Tracker:
         """The sightings among one tick's peaks, in the peaks' order."""
         if not peaks:
             return []
-        birth, lag_s = self._habits.birth, self._habits.lag_s
+        birth, lag_s, odds = self._habits.birth, self._habits.lag_s, self._habits.track_odds
         tracks = [track for track in self._tracks if time_s - track.heard_s <= FORGET_S]
         matches = _assign([[track.cost(peak, time_s, birth) for track in tracks] for peak in peaks])
         sightings = []
@@ -100,13 +101,16 @@ class Tracker:
             if index in matches:
                 track = tracks[matches[index]]
                 track.update(peak, time_s)
+                confidence = odds * peak.height / (1 + (odds - 1) * peak.height)
             elif peak.height >= birth:
                 self._born += 1
                 track = Track(self._born, time_s, peak.point, _variance(peak))
                 tracks.append(track)
+                confidence = peak.height
             else:
                 continue
-            sightings.append(Sighting(track.number, _moved(track.point, track.velocity, lag_s), peak.height))
+            point = _moved(track.point, track.velocity, lag_s)
+            sightings.append(Sighting(track.number, point, peak.height, confidence))
         if len(tracks) > MAX_TRACKS:
             tracks = sorted(tracks, key=lambda track: track.heard_s)[-max(MAX_TRACKS, len(peaks)) :]
         self._tracks = tracks

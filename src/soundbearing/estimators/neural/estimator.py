@@ -24,8 +24,8 @@ ALIAS_VOTE = 0.7  # relative to the best, from which a tone could come from ther
 ALIAS_MEMORIES_S = (0.15, 4.05)  # for how long the two maps may show a tone that has ended
 # Set on simulated scenes
 HABITS = {
-    "any": Habits(birth=0.8, keep=0.4, lag_s=0.1, lasting_s=0.4),
-    "speech": Habits(birth=0.85, keep=0.4, likely=0.65, lag_s=0.1, lasting_s=0.4),
+    "any": Habits(birth=0.8, keep=0.35, track_odds=3.0, lag_s=0.1, lasting_s=0.4),
+    "speech": Habits(birth=0.85, keep=0.35, likely=0.65, track_odds=3.0, lag_s=0.1, lasting_s=0.4),
 }
 
 
