@@ -18,6 +18,7 @@ from scenes import (
     with_hiss,
 )
 from scipy.signal import chirp, lfilter
+from scipy.signal.windows import tukey
 from scipy.spatial.transform import Rotation
 
 import soundbearing as sb
@@ -92,7 +93,7 @@ def test_one_click_in_ten_seconds(hiss):
 
 def test_bird_beside_loud_rumble():
     call = 0.01 * chirp(np.arange(RATE // 5) / RATE, 6000, 0.2, 8000) * np.hanning(RATE // 5)
-    rumble = lfilter([1], np.poly([0.97] * 3), noise(2))
+    rumble = lfilter([1], np.poly([0.97] * 3), noise(2)) * tukey(2 * RATE, 0.1)
     bird = np.tile(np.pad(call, (RATE // 5, 0)), 5)
     samples = with_hiss(
         plane_wave(bird, RING, 310) + plane_wave(0.2 * rumble / rumble.std(), RING, 100), 3e-4

@@ -11,17 +11,16 @@ from soundbearing.aliases import Complexes, Floats, Ints
 from soundbearing.errors import InputError
 from soundbearing.estimators.base import Maps, Search
 from soundbearing.estimators.model_file import ModelFile, read_model
+from soundbearing.estimators.neural.aliases import Aliases, Record
 from soundbearing.estimators.neural.front_end import FrontEnd, kept_frames
 from soundbearing.estimators.neural.layout import BINS, FRAMING, PEAK_NEIGHBOURS, Layout, chosen_mics
-from soundbearing.estimators.tones import ALIAS_CONFIDENCE, is_aliased, tone_bins
+from soundbearing.estimators.tones import ALIAS_CONFIDENCE
 from soundbearing.tracking.habits import Habits
 
 WEIGHTS = Path(__file__).with_name("any-array.onnx")
 VOTES_AT_ONCE = 1_700_000  # few enough to stay in the processor's cache
 FEWEST_AT_ONCE = 14  # ticks: each run of the network reads the tables of a fine grid afresh
 LEAST_BAND_HZ = 100.0
-ALIAS_VOTE = 0.7  # relative to the best, from which a tone could come from there too
-ALIAS_MEMORIES_S = (0.15, 4.05)  # for how long the two maps may show a tone that has ended
 # Set on simulated scenes
 HABITS = {
     "any": Habits(birth=0.8, keep=0.35, track_odds=3.0, lag_s=0.1, lasting_s=0.4),
@@ -33,8 +32,7 @@ HABITS = {
 class _State:
     front_end: FrontEnd
     memory: dict[str, Floats]
-    tick_s: float
-    aliased_s: Floats  # (points,), time since each was one of a tone's aliases
+    record: Record
 
 
 class NeuralEstimator:
@@ -51,6 +49,7 @@ class NeuralEstimator:
         self.habits = HABITS[search.target]
         self._maps = [2, 3] if search.target == "speech" else [0, 1]
         self._around = np.c_[np.arange(len(self.grid)), self.grid.neighbours[:, :PEAK_NEIGHBOURS]]
+        self._aliases = Aliases(search, self.mics, self.grid, self._around)
         session = self._model.session
         remembered = [output.name.removeprefix("next_") for output in session.get_outputs()[1:]]
         shapes = {port.name: port.shape for port in session.get_inputs()}
@@ -61,52 +60,44 @@ class NeuralEstimator:
 
     def start(self, tick_s: float) -> _State:
         memory = {name: np.zeros(shape, np.float32) for name, shape in self._memory_shapes.items()}
-        return _State(FrontEnd(self._layout), memory, tick_s, np.full(len(self.grid), np.inf))
+        return _State(FrontEnd(self._layout), memory, self._aliases.start(tick_s))
 
     def step(self, spectra: Complexes, state: _State) -> Maps:
+        """Each bump keeps the network's shape, and gets the height of the confidence at its top."""
         if self._passed is not None:
             spectra = spectra * self._passed
         votes_per_tick = kept_frames(spectra.shape[1]) * BINS * len(self.grid)
         at_once = max(FEWEST_AT_ONCE, VOTES_AT_ONCE // votes_per_tick)
-        parts, aliased_s = [], []
+        parts, tones = [], []
         for part in np.array_split(spectra, math.ceil(len(spectra) / at_once)):
-            inputs = state.front_end.inputs(part, state.tick_s)
+            inputs = state.front_end.inputs(part, state.record.tick_s)
             logits, *memory = self._model.run(**inputs, **state.memory)
             state.memory = dict(zip(state.memory, memory, strict=True))
             parts.append(logits.reshape(2, -1, *logits.shape[1:])[:, self._maps])
-            aliased_s.append(self._times_since_aliases(inputs["votes"], state))
+            tones.append(self._aliases.of_tones(state.front_end.powers, inputs["votes"], state.record))
         bumps, trust = np.concatenate(parts, axis=2)
-        doubted = np.concatenate(aliased_s) < np.array(ALIAS_MEMORIES_S)[:, None, None]
-        return Maps(*_confidences(bumps, trust, doubted, self._around))
-
-    def _times_since_aliases(self, votes: Floats, state: _State) -> Floats:
-        """(ticks, points) seconds. The network takes a lone tone's aliases for so many sources."""
-        powers = state.front_end.powers
-        times_s = state.aliased_s + state.tick_s * np.arange(1, len(powers) + 1)[:, None]
-        for tick in np.flatnonzero(tone_bins(powers).any(axis=1)):
-            vote = votes[tick, powers[tick].argmax(), :, : len(self.grid)].mean(axis=0)
-            if is_aliased(vote, self.grid, ALIAS_VOTE):
-                aliases = vote[self._around].max(axis=1) > ALIAS_VOTE * vote.max()
-                times_s[tick:, aliases] = state.tick_s * np.arange(len(powers) - tick)[:, None]
-        state.aliased_s = times_s[-1]
-        return times_s
+        tops = _tops(bumps, self._around)
+        shapes = _sigmoid(bumps)
+        shapes /= shapes.take(tops)
+        confidences = _sigmoid(bumps + trust).take(tops)
+        doubted = self._aliases.of_other_peaks(shapes * confidences, spectra, state.record)
+        doubted |= np.concatenate(tones, axis=1)
+        np.minimum(confidences, ALIAS_CONFIDENCE, out=confidences, where=doubted.take(tops))
+        return Maps(*(shapes * confidences))
 
 
-def _confidences(bumps: Floats, trust: Floats, doubted: Floats, around: Ints) -> Floats:
-    """Maps shaped like the (..., points) `bumps`, with each bump as high as the confidence at its top.
+def _tops(bumps: Floats, around: Ints) -> Ints:
+    """For each of (..., points) values, the flat index of the top of its bump.
 
-    A top that is `doubted` gets little. `around` is (points, n): each point and its neighbours.
+    `around` is (points, n): each point and its neighbours.
     """
-    shape, points = bumps.shape, len(around)
-    bumps, trust = bumps.reshape(-1, points), trust.ravel()
-    uphill = around[np.arange(points), bumps[:, around].argmax(axis=2)]
-    tops = (uphill + points * np.arange(len(bumps))[:, None]).ravel()
+    points = len(around)
+    rows = bumps.reshape(-1, points)
+    uphill = around[np.arange(points), rows[:, around].argmax(axis=2)]
+    tops = (uphill + points * np.arange(len(rows))[:, None]).ravel()
     while not np.array_equal(further := tops[tops], tops):
         tops = further
-    heights = _sigmoid(bumps.ravel())
-    confidences = _sigmoid(bumps.ravel() + trust)
-    np.minimum(confidences, ALIAS_CONFIDENCE, out=confidences, where=doubted.ravel())
-    return (heights * (confidences / heights)[tops]).reshape(shape)
+    return tops.reshape(bumps.shape)
 
 
 def _sigmoid(logits: Floats) -> Floats:
