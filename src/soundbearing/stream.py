@@ -162,8 +162,8 @@ class Stream:
         )
 
     def _check_band(self) -> None:
-        rate = self.sample_rate
-        if (low := self._setup.estimator.framing.frequencies[0]) >= rate / 2:
+        rate, band = self.sample_rate, self._setups.search.band or (0, 0)
+        if (low := max(band[0], self._setup.estimator.framing.frequencies[0])) >= rate / 2:
             raise InputError(
                 f"{self.name} is sampled at {rate:g} Hz, so it holds nothing above {rate / 2:g} Hz, "
                 f"but the band starts at {low:g} Hz. Lower --band."

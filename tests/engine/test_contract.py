@@ -119,3 +119,9 @@ def test_one_call_never_changes_the_next(method):
     before = locator.locate(samples, RATE)
     locator.locate(with_hiss(plane_wave(bursts(0.5), ring(), 200)), RATE)
     assert locator.locate(samples, RATE) == before
+
+
+def test_a_band_above_the_audio_is_refused(method):
+    locator = sb.Locator(sb.MicArray(ring()), method, band=(5000, 7000))
+    with pytest.raises(sb.InputError, match="nothing above 4000 Hz"):
+        locator.stream(8000)

@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -153,3 +155,11 @@ def test_mapping_a_presets_channels_keeps_what_is_known_of_its_body():
     array = MicArray.load("dcase-tetrahedron", channels=[3, 2, 1, 0])
     assert array.device.on_a_body
     assert array.channels_in(4) == array.channels_in(9) == [3, 2, 1, 0]
+
+
+def test_mapping_a_channel_that_is_no_microphone_is_warned_of():
+    array = MicArray.load("respeaker-usb-4", channels=[0, 1, 2, 3])
+    with pytest.warns(UserWarning, match=r"Channel 0 .* not a microphone"):
+        array.channels_in(6)
+    with warnings.catch_warnings(action="error"):
+        assert array.channels_in(4) == [0, 1, 2, 3]

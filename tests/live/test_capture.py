@@ -77,6 +77,12 @@ def test_a_live_pipe_never_waits(piped, monkeypatch, wait_until):
     assert pipe.chunks.dropped + len(samples_of(pipe)) == 4 * 16000
 
 
+def test_integers_that_are_read_as_floats_are_refused(piped, locator, talker):
+    integers = (talker(0, 0.5) * 3000).astype("<i2").tobytes()
+    with pytest.raises(InputError, match="--pcm"), Listener(locator, piped(integers, "f32le")) as listener:
+        list(listener)
+
+
 def test_a_wav_header_is_refused_since_it_would_shift_the_channels(piped, locator, talker):
     wav = io.BytesIO()
     soundfile.write(wav, talker(0, 0.5), 16000, format="WAV")

@@ -174,3 +174,9 @@ def test_a_walking_talker_keeps_one_track():
 def test_a_band_that_the_model_cannot_hear_is_refused():
     with pytest.raises(sb.InputError, match="srp-phat"):
         sb.Locator(sb.MicArray(RING), band=(9000, 20000))
+
+
+@pytest.mark.parametrize("elevation", [45, 60, 85])
+def test_a_drone_overhead(elevation):
+    (source,) = locate(with_hiss(plane_wave(fan(2), RING, 130, elevation))).sources
+    assert angle_gap(source, 130, elevation) <= 5

@@ -103,6 +103,11 @@ def _left_open(layout: Layout, paths: Floats, channels: list[int]) -> list[str]:
             f"Whether the array is larger than stated: some delays are {reach - 1:.0%} too long, which "
             f"echoes can also cause. {RECORD_ADVICE}"
         )
+    elif layout.dimensions < 3 and reach < 0.2:
+        unknown.append(
+            "Whether --unit is right: every sound reaches all microphones almost at once. Either it comes "
+            f"from straight ahead or above, or the array is far smaller than stated. {RECORD_ADVICE}"
+        )
     elif layout.dimensions < 3:
         unknown.append(
             "Whether the array is smaller than stated: short delays look like a source above or beside it. "

@@ -88,8 +88,10 @@ class MicArray:
         if unit and stated and unit != stated:
             raise InputError(f"The array {spec} is given in {stated}, not {unit}. Leave out --unit.")
         if channels is not None:
-            device = fields.get("device")
-            fields |= {"channels": channels, "device": device and replace(device, channel_count=None)}
+            if (device := fields.get("device")) and not device.overruled:
+                own = fields.get("channels") or range(len(fields["positions"]))
+                fields["device"] = replace(device, overruled=tuple(own))
+            fields["channels"] = channels
         fields["unit"] = unit or stated
         try:
             array = cls(**fields, rotate_deg=rotate_deg)
@@ -127,7 +129,7 @@ class MicArray:
     @property
     def device_channels(self) -> int | None:
         """How many channels a preset's device records, unless the user has mapped them."""
-        return self.device.channel_count if self.device else None
+        return self.device.channel_count if self.device and not self.device.overruled else None
 
     def channels_in(self, count: int, audio_name: str = "The audio") -> list[int]:
         """The channel of each microphone, in audio that has `count` channels."""
@@ -153,6 +155,13 @@ class MicArray:
                 f"{has} but the array uses channel {max(self.channels)}. "
                 "Channels count from 0: correct them with --channels."
             )
+        own = self.device.overruled if self.device and count == self.device.channel_count else None
+        if own and (others := sorted(set(self.channels) - set(own))):
+            message = (
+                f"Channel {others[0]} of {self.name} is not a microphone: those are {sorted(own)}. "
+                "Channels count from 0, and the preset needs no --channels."
+            )
+            warnings.warn(message, InputWarning, stacklevel=2)
         return list(self.channels)
 
     def __len__(self) -> int:

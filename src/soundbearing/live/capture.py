@@ -118,7 +118,10 @@ class PcmPipe(Capture):
                     self.live &= (self._position + whole / frame_bytes) / self.sample_rate < due_s
                     if not self.live:
                         self.chunks.wait_for_room()
-                    self._deliver(self._decode(held[:whole]))
+                    samples = self._decode(held[:whole])
+                    if self._position == 0 and _are_not_floats(samples):
+                        return self._fail(f"{self.name} does not hold 32-bit float samples. Check --pcm.")
+                    self._deliver(samples)
                     held = held[whole:]
         except OSError as error:
             return self._fail(f"Cannot read standard input: {error.strerror}. Pipe raw PCM into it.")
@@ -134,3 +137,8 @@ class PcmPipe(Capture):
 
 def _has_header(data: bytes) -> bool:
     return data[:4] in (b"RIFF", b"RF64", b"riff", b"fLaC", b"OggS", b"FORM", b"caff", b".snd")
+
+
+def _are_not_floats(samples: Floats) -> bool:
+    """Integers that are read as floats span every magnitude, and negative ones near zero are NaN."""
+    return samples.dtype.kind == "f" and samples.size >= 64 and bool(np.mean(~(np.abs(samples) < 1e12)) > 0.3)

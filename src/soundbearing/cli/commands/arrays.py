@@ -80,8 +80,7 @@ def _show(array: MicArray, rotate: float) -> None:
     print("\nAzimuth runs counter-clockwise from +x.")
     if device:
         print(f"Azimuth {rotate % 360:g} points {device.zero}.")
-        records = f"The device records {device.channel_count} channels. " if device.channel_count else ""
-        print(f"{records}Coordinates: {printable(device.source)}.")
+        print(f"The device records {device.channel_count} channels. Coordinates: {printable(device.source)}.")
         if device.note:
             print(device.note)
         if not device.checked:

@@ -13,7 +13,7 @@ FORMATS = ("text", "json")
 
 def check(
     audio: Annotated[
-        list[Path], typer.Argument(metavar="AUDIO...", help="Files or folders, all from one array.")
+        list[Path], typer.Argument(metavar="AUDIO", help="Files or folders, all from one array.")
     ],
     array: options.Array,
     mono_files: options.MonoFiles = False,

@@ -80,7 +80,7 @@ def _scene(array: MicArray) -> Scene:
     emitters = [
         Emitter(60, 20, 1.3, "voice", spans=[(0.2, 3.2), (5.0, 6.6)]),
         Emitter(135, 25, 1.4, "voice", spans=[(2.2, 6.4)], turn_deg=60),
-        Emitter(290, 30, 1.5, "claps", spans=[(6.6, 7.9)]),
+        Emitter(260, 30, 1.5, "claps", spans=[(6.6, 7.9)]),
     ]
     room = Room((6, 5, 3), t60=T60_S)
     return make_scene(array, emitters, room=room, seconds=SECONDS, snr_db=SNR_DB, early_s=0.08)

@@ -26,8 +26,8 @@ def with_flaws(rng: Generator, venue: Venue, signals: Floats, sources: int) -> F
     signals = signals + gain * _noise(rng, venue, signals.shape[1], sources)
     # Without echoes, noise in the wiring is just like a sound from straight ahead
     if not venue.is_ideal and rng.random() < (0.02 if len(signals) == 2 else 0.07):
-        level = max(gain * log_uniform(rng, 0.2, 3), log_uniform(rng, 0.02, 0.5))
-        signals += np.float32(level) * _wiring_noise(rng, *signals.shape)
+        wiring = max(float(gain) * log_uniform(rng, 0.2, 3), log_uniform(rng, 0.02, 0.5))
+        signals = signals + wiring * _wiring_noise(rng, *signals.shape)
     fault = rng.random()
     if fault < 0.015:
         return signals.clip(*np.array([-1, 1], np.float32) * signals.std() * np.float32(rng.uniform(1, 3)))

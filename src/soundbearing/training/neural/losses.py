@@ -1,6 +1,6 @@
 """What the network's maps should be, and how far they are from it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -8,7 +8,6 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import logsigmoid
 
-from soundbearing.aliases import Floats, Ints
 from soundbearing.estimators.neural.layout import PEAK_NEIGHBOURS, bump_width
 from soundbearing.training.neural.clips import TICK_S, Clip
 from soundbearing.training.neural.network import MAPS
@@ -19,14 +18,16 @@ MAP_WEIGHTS = (1.0, 1.0, 0.5, 1.0)
 POSITION_SOFTNESS = 0.03
 LEAST_PEAK_LOGIT = -4.5  # lower peaks are not judged
 
+Array = Any  # made by NumPy, and used as a tensor
+
 
 class Truth(NamedTuple):
-    bumps: Floats  # (MAPS, ticks, points)
-    present: Floats  # (MAPS, sources, ticks), from 0 to 1
-    near: Floats  # (sources, ticks, points): 1 where a peak would be right
-    nearest: Ints  # (sources, ticks, n): the grid points around each source
-    neighbours: Ints  # (neighbours, points)
-    weights: Floats  # (MAPS, 1, 1); 0 for a map whose truth is unknown
+    bumps: Array  # (MAPS, ticks, points)
+    present: Array  # (MAPS, sources, ticks), from 0 to 1
+    near: Array  # (sources, ticks, points): 1 where a peak would be right
+    nearest: Array  # (sources, ticks, n): the grid points around each source
+    neighbours: Array  # (neighbours, points)
+    weights: Array  # (MAPS, 1, 1); 0 for a map whose truth is unknown
     bump_mass: float
 
 

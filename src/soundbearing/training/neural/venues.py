@@ -121,12 +121,15 @@ def _misplaced(rng: Generator, array: MicArray) -> Floats:
 
 
 def _random_places(rng: Generator, room: Room, array: MicArray, centre: Floats, turn: Floats) -> Floats:
-    """Up to PLACES places, mostly near the array's level, that it can tell apart."""
+    """Up to PLACES places, mostly at one elevation, that it can tell apart."""
     count = 400
+    usual_deg = rng.uniform(10, 28) if rng.random() < 0.6 else 2  # an array on a table looks up at talkers
     steep = rng.random(count) < rng.choice(
         [0.1, 0.5, 1.0], p=[0.35, 0.35, 0.3] if room.t60 else [0.1, 0.2, 0.7]
     )
-    elevations = np.where(steep, np.degrees(np.arcsin(rng.uniform(-0.85, 1, count))), rng.normal(3, 9, count))
+    elevations = np.where(
+        steep, np.degrees(np.arcsin(rng.uniform(-0.85, 1, count))), rng.normal(usual_deg, 7, count)
+    )
     azimuths = rng.uniform(0, 360) + rng.uniform(0, rng.choice([360, 360, 150]), count)
     directions = unit_vectors(azimuths, elevations)
     nearest = max(0.4, 1.5 * array.aperture)
