@@ -24,6 +24,9 @@ TICK_S = 0.1  # a longer step is made of several ticks of about this length
 MAX_PEAKS = 8  # in one tick, when sources are counted
 BATCH_TICKS = 42  # processed together, unless that is more than BATCH_SAMPLES over all microphones
 BATCH_SAMPLES = 1_300_000
+# Converters fold sound from above half the rate to just below it, where it seems to come from the other side.
+# At a low rate that is a loud part of most sounds, so only frequencies under this share of the rate are used.
+FULL_RATE, CLEAN_SHARE = 16_000, 0.44
 SILENCE = 1e-20  # the power reported for none at all: -200 dB
 
 
@@ -241,6 +244,8 @@ class Stream:
     def _locate(self, ticks: Ticks) -> None:
         setup = self._setup
         spectra = ticks.spectra.take(setup.mics, axis=2)
+        if self.sample_rate < FULL_RATE and not self._setups.search.band:
+            spectra[..., setup.estimator.framing.frequencies > CLEAN_SHARE * self.sample_rate] = 0
         live = ticks.powers[:, setup.mics] > 0
         if self._faulty:  # an estimator that needs all its microphones hears silence from these
             unusable = np.isin(setup.mics, self._faulty)
