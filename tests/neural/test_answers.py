@@ -180,3 +180,10 @@ def test_a_band_that_the_model_cannot_hear_is_refused():
 def test_a_drone_overhead(elevation):
     (source,) = locate(with_hiss(plane_wave(fan(2), RING, 130, elevation))).sources
     assert angle_gap(source, 130, elevation) <= 5
+
+
+def test_a_talker_straight_above_is_found_beside_another():
+    samples = with_hiss(plane_wave(talk(3), RING, 0, 90) + plane_wave(talk(3, 1), RING, 200, 10))
+    sources = locate(samples).sources
+    assert len(sources) == 2
+    assert min(angle_gap(source, 0, 90) for source in sources) <= 5

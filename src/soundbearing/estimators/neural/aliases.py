@@ -12,12 +12,14 @@ from soundbearing.estimators.tones import is_aliased, tone_bins
 from soundbearing.geometry.directions import arrival_delays
 from soundbearing.geometry.grid import Grid
 from soundbearing.tracking.peaks import Peak, PeakFinder
+from soundbearing.tracking.summary import SURE
 
 TONE_VOTE = 0.7  # relative to the best, from which a tone could come from there too
 TONE_MEMORIES_S = np.array([0.15, 4.05])  # for how long each map may show a tone that has ended
 LEAST_PEAK, MOST_PEAKS = 0.3, 6
 CLEAR_FLOORS = 20  # a bin with this many times the floor's power has half the full weight
 OWN_SHARE = 0.04  # of the support for a source, at least this share is for no other peak
+AXIS_RADIUS = math.radians(3)
 LEAST_SUPPORT = 0.3  # in bins; with less, nothing can be told
 
 
@@ -57,7 +59,10 @@ class Aliases:
         return times_s < TONE_MEMORIES_S[:, None, None]
 
     def of_other_peaks(self, maps: Floats, spectra: Complexes, record: Record) -> Floats:
-        """Peaks of (2, ticks, points) maps whose bins all suit another peak as well, as a bird's may."""
+        """Peaks of (2, ticks, points) maps whose bins all suit another peak as well, as a bird's may.
+
+        A lesser peak that may be noise in the wiring is doubted too, unless it is sure.
+        """
         doubted, decay = np.zeros(maps.shape, bool), math.exp(-record.tick_s / MEMORY_S)
         for tick, peaks in enumerate(self._finder.find(maps.max(axis=0), LEAST_PEAK, MOST_PEAKS)):
             record.support *= decay
@@ -71,7 +76,13 @@ class Aliases:
                 if all_suited > LEAST_SUPPORT and all_own < OWN_SHARE * all_suited:
                     doubted[1, tick, cells] = True
                     doubted[0, tick, cells] = own < OWN_SHARE * suited + LEAST_SUPPORT
+                if self._is_simultaneous(peak):
+                    doubted[:, tick, cells] |= maps[:, tick, peak.cell, None] < SURE
         return doubted
+
+    def _is_simultaneous(self, peak: Peak) -> bool:
+        """On a flat array's axis. Any noise in the wiring lands there, and few sounds do."""
+        return self._grid.view.shape == "flat" and math.hypot(*peak.point) < AXIS_RADIUS
 
     def _support(self, peaks: list[Peak], spectra: Complexes) -> list[list[float]]:
         """For each peak, how many of (frames, mics, bins) bins suit its exact direction, and it alone."""
