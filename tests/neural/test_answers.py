@@ -182,6 +182,12 @@ def test_a_drone_overhead(elevation):
     assert angle_gap(source, 130, elevation) <= 5
 
 
+@pytest.mark.parametrize("azimuth", [80, 90])
+@pytest.mark.parametrize("positions", [line(), line(2, 0.1)], ids=["line", "pair"])
+def test_steady_noise_straight_ahead_of_a_line(positions, azimuth):
+    assert_azimuths(locate(with_hiss(plane_wave(noise(2), positions, azimuth)), positions).sources, [azimuth])
+
+
 def test_a_talker_straight_above_is_found_beside_another():
     samples = with_hiss(plane_wave(talk(3), RING, 0, 90) + plane_wave(talk(3, 1), RING, 200, 10))
     sources = locate(samples).sources

@@ -8,13 +8,12 @@ from scipy import fft
 
 from soundbearing.aliases import Floats
 from soundbearing.estimators.neural.layout import FRAMING
-from soundbearing.simulation.noise import coloured_noise, random_spectra, unit_power
+from soundbearing.simulation.noise import coloured_noise, unit_power
 from soundbearing.training.neural.arrays import log_uniform
 from soundbearing.training.neural.sources import RATE, random_curve
 from soundbearing.training.neural.venues import Venue
 
 SENSOR_SHARES = {1.0: 0.12, 0.3: 0.28, 0.1: 0.2, 0.02: 0.2, 0.002: 0.2}  # of the noise's power: its chance
-CRACKLE_SHARE = 0.7  # of noise in the wiring
 
 
 def with_flaws(rng: Generator, venue: Venue, signals: Floats, sources: int) -> Floats:
@@ -26,7 +25,7 @@ def with_flaws(rng: Generator, venue: Venue, signals: Floats, sources: int) -> F
     gain = np.float32(10 ** (-snr_db / 20) * np.sqrt(max(sources, 1)))
     signals = signals + gain * _noise(rng, venue, signals.shape[1], sources)
     # Without echoes, noise in the wiring is just like a sound from straight ahead
-    if not venue.is_ideal and rng.random() < (0.03 if len(signals) == 2 else 0.22):
+    if not venue.is_ideal and rng.random() < (0.03 if len(signals) == 2 else 0.15):
         wiring = max(float(gain) * log_uniform(rng, 0.2, 3), log_uniform(rng, 0.02, 0.5))
         signals = signals + wiring * _wiring_noise(rng, *signals.shape)
     fault = rng.random()
@@ -56,16 +55,12 @@ def _noise(rng: Generator, venue: Venue, length: int, sources: int) -> Floats:
 
 
 def _wiring_noise(rng: Generator, mics: int, length: int) -> Floats:
-    """(mics, length) near unit power: a converter's or a supply's noise, which all channels share."""
-    bins = length // 2 + 1
-    shape = random_curve(rng, bins, 5, rng.uniform(-30, 20))
-    if rng.random() < CRACKLE_SHARE:
-        spectrum = fft.rfft(_crackle(rng, length))
-    else:
-        spectrum = random_spectra(rng, shape.shape)
-        for _ in range(rng.integers(12) * (rng.random() < 0.5)):  # whines
-            shape[rng.integers(bins)] *= log_uniform(rng, 10, 150)
-    shared = unit_power(fft.irfft(spectrum * shape))
+    """(mics, length) near unit power: crackle that all channels share.
+
+    Steady noise that they share is left out: it is just like a fan straight ahead, which must be found.
+    """
+    shape = random_curve(rng, length // 2 + 1, 5, rng.uniform(-30, 20))
+    shared = unit_power(fft.irfft(fft.rfft(_crackle(rng, length)) * shape))
     return np.exp(rng.normal(0, rng.uniform(0, 0.25), (mics, 1))).astype(np.float32) * shared
 
 

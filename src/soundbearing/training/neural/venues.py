@@ -16,6 +16,7 @@ from soundbearing.training.neural.arrays import log_uniform
 from soundbearing.training.neural.sources import RATE, Sounds, random_curve
 
 PLACES = 5
+AIMED_SHARE = 0.4  # of venues that have a place about straight ahead
 ECHO_FREE_SHARE = 0.2
 TAPS = 9216
 EARLY_TAPS = 800  # after these, a response is its tail
@@ -132,6 +133,8 @@ def _random_places(rng: Generator, room: Room, array: MicArray, centre: Floats, 
     )
     azimuths = rng.uniform(0, 360) + rng.uniform(0, rng.choice([360, 360, 150]), count)
     directions = unit_vectors(azimuths, elevations)
+    if rng.random() < AIMED_SHARE:
+        directions[:8] = normalized(turn @ array.view.facing + rng.normal(0, rng.uniform(0, 0.2), (8, 3)))
     nearest = max(0.4, 1.5 * array.aperture)
     lengths = nearest + (rng.uniform(0.7, 3) * np.exp(rng.normal(0, 0.35, count))) - 0.3
     to_walls = np.where(directions > 0, room.size - WALL_MARGIN - centre, centre - WALL_MARGIN)
