@@ -26,7 +26,7 @@ class Setup:
 
     def __init__(self, search: Search, estimator: Estimator, mics: Ints) -> None:
         self.estimator = estimator
-        self.finder = PeakFinder(estimator.grid)
+        self.finder = PeakFinder(estimator.grid, estimator.habits.rim_bias)
         self.mics = mics
         self._positions = search.positions[mics]
         self._sound_speed = search.sound_speed

@@ -11,6 +11,7 @@ from soundbearing.geometry.grid import Grid
 
 SEPARATION = math.radians(15)  # a weaker peak this near a stronger one is the same source
 ROUNDNESS = 0.02  # how strongly a fit prefers a round peak; decides where neighbours lie on one side only
+RIM_RADIUS = 0.8  # of a flat array's disc: elevations under about 37 degrees
 TINY = 1e-30
 
 Point = Sequence[float]  # as `View` defines it
@@ -25,8 +26,8 @@ class Peak(NamedTuple):
 class PeakFinder:
     """Finds peaks on one grid, by fitting a quadratic to the logarithm of a map around each maximum."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, grid: Grid, rim_bias: float = 0.0) -> None:
+        self.grid, self._rim_bias = grid, rim_bias
         offsets = (grid.points[grid.neighbours] - grid.points[:, None]) / grid.spacing
         x, y = np.einsum("pnc,pac->apn", offsets, grid.tangents)
         if grid.dimensions == 1:  # arc lengths, which stay right on a coarse ring
@@ -68,6 +69,7 @@ class PeakFinder:
         grid = self.grid
         on_disc = grid.view.shape == "flat" and grid.dimensions == 2
         radii = np.linalg.norm(grid.points[cells], axis=1)
+        y = y - on_disc * (radii > RIM_RADIUS) * self._rim_bias / grid.spacing
         if on_disc and (outside := y * grid.spacing > 1 - radii).any():
             y = np.where(outside, (1 - radii) / grid.spacing, y)
             x = np.where(outside, np.clip(-(gx + hxy * y) / hxx, -1, 1), x)

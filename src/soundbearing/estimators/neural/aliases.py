@@ -58,10 +58,10 @@ class Aliases:
         record.tone_s = times_s[-1]
         return times_s < TONE_MEMORIES_S[:, None, None]
 
-    def of_other_peaks(self, maps: Floats, spectra: Complexes, record: Record) -> Floats:
+    def of_other_peaks(self, maps: Floats, spoken: Floats, spectra: Complexes, record: Record) -> Floats:
         """Peaks of (2, ticks, points) maps whose bins all suit another peak as well, as a bird's may.
 
-        A lesser peak that may be noise in the wiring is doubted too, unless it is sure.
+        Beside a sure peak, one that may be noise in the wiring is doubted too, unless it is `spoken`.
         """
         doubted, decay = np.zeros(maps.shape, bool), math.exp(-record.tick_s / MEMORY_S)
         for tick, peaks in enumerate(self._finder.find(maps.max(axis=0), LEAST_PEAK, MOST_PEAKS)):
@@ -76,8 +76,10 @@ class Aliases:
                 if all_suited > LEAST_SUPPORT and all_own < OWN_SHARE * all_suited:
                     doubted[1, tick, cells] = True
                     doubted[0, tick, cells] = own < OWN_SHARE * suited + LEAST_SUPPORT
-                if self._is_simultaneous(peak):
-                    doubted[:, tick, cells] |= maps[:, tick, peak.cell, None] < SURE
+            for peak in peaks:
+                rival = peaks[1] if peak is peaks[0] else peaks[0]
+                if rival.height >= SURE and self._is_simultaneous(peak) and not spoken[tick, peak.cell]:
+                    doubted[:, tick, self._around[peak.cell]] = True
         return doubted
 
     def _is_simultaneous(self, peak: Peak) -> bool:

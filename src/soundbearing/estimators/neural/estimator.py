@@ -22,10 +22,8 @@ VOTES_AT_ONCE = 1_700_000  # few enough to stay in the processor's cache
 FEWEST_AT_ONCE = 14  # ticks: each run of the network reads the tables of a fine grid afresh
 LEAST_BAND_HZ = 100.0
 # Set on simulated scenes
-HABITS = {
-    "any": Habits(birth=0.8, keep=0.35, track_odds=3.0, lag_s=0.1, lasting_s=0.4),
-    "speech": Habits(birth=0.85, keep=0.35, likely=0.65, track_odds=3.0, lag_s=0.1, lasting_s=0.4),
-}
+_ANY = Habits(birth=0.8, keep=0.35, track_odds=3.0, lag_s=0.1, rim_bias=0.01, lasting_s=0.4)
+HABITS = {"any": _ANY, "speech": _ANY._replace(birth=0.85, likely=0.65)}
 
 
 @dataclass
@@ -73,14 +71,15 @@ class NeuralEstimator:
             inputs = state.front_end.inputs(part, state.record.tick_s)
             logits, *memory = self._model.run(**inputs, **state.memory)
             state.memory = dict(zip(state.memory, memory, strict=True))
-            parts.append(logits.reshape(2, -1, *logits.shape[1:])[:, self._maps])
+            parts.append(logits.reshape(2, -1, *logits.shape[1:]))
             tones.append(self._aliases.of_tones(state.front_end.powers, inputs["votes"], state.record))
-        bumps, trust = np.concatenate(parts, axis=2)
+        whole = np.concatenate(parts, axis=2)
+        (bumps, trust), spoken = whole[:, self._maps], whole[0, -1] + whole[1, -1] > 0
         tops = _tops(bumps, self._around)
         shapes = _sigmoid(bumps)
         shapes /= shapes.take(tops)
         confidences = _sigmoid(bumps + trust).take(tops)
-        doubted = self._aliases.of_other_peaks(shapes * confidences, spectra, state.record)
+        doubted = self._aliases.of_other_peaks(shapes * confidences, spoken, spectra, state.record)
         doubted |= np.concatenate(tones, axis=1)
         np.minimum(confidences, ALIAS_CONFIDENCE, out=confidences, where=doubted.take(tops))
         return Maps(*(shapes * confidences))

@@ -16,6 +16,7 @@ from soundbearing.training.neural.arrays import log_uniform, random_array
 from soundbearing.training.neural.flaws import random_channel, with_flaws
 from soundbearing.training.neural.sources import (
     EVERYDAY,
+    FANS,
     RATE,
     SPEECHLESS,
     TEST_SIGNALS,
@@ -31,6 +32,7 @@ COUNT_SHARES = {
     LONG: [0.16, 0.33, 0.28, 0.17, 0.06],
 }  # of 0 to 4 sources
 MOVING_SHARE = {SHORT: 0.12, LONG: 0.3}
+FAN_FIRST_SHARE = 0.1  # of clips with steady noise at the first place, which is often straight ahead
 SPEECHLESS_SHARE = 0.17  # of clips, beside those that have no speech by chance
 SHORTEST_S, SHORTEST_WORD_S = 0.01, 0.3  # a briefer piece of speech is only a click
 DIRECT_DELAY = 42  # samples, in a venue's responses
@@ -85,8 +87,13 @@ class Simulator:
         kinds = (
             TEST_SIGNALS if venue.is_ideal else SPEECHLESS if rng.random() < SPEECHLESS_SHARE else EVERYDAY
         )
-        for source, place in enumerate(rng.choice(len(venue.places), count, replace=False)):
-            sound, is_speech[source] = self._sounds.draw(rng, length, kinds)
+        order = rng.permutation(len(venue.places))
+        if fan_first := rng.random() < FAN_FIRST_SHARE:
+            order = np.roll(order, -order.argmin())
+        for source, place in enumerate(order[:count]):
+            sound, is_speech[source] = self._sounds.draw(
+                rng, length, FANS if fan_first and not source else kinds
+            )
             chance = 0.25 if ticks == SHORT and not venue.is_ideal else 0.55
             gate = _random_gate(rng, sound, chance, SHORTEST_WORD_S if is_speech[source] else SHORTEST_S)
             sound *= gate

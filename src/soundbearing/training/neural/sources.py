@@ -18,6 +18,7 @@ KINDS = ("speech", "voice", "sounds", "noise", "claps", "tone", "sweeps")
 EVERYDAY = (0.54, 0.015, 0.21, 0.1, 0.06, 0.04, 0.035)
 SPEECHLESS = (0, 0, 0.46, 0.22, 0.18, 0.08, 0.06)
 TEST_SIGNALS = (0.18, 0.07, 0.07, 0.22, 0.08, 0.26, 0.12)
+FANS = (0, 0, 0.1, 0.9, 0, 0, 0)
 RINGING_SHARES = {"claps": 0.55, "noise": 0.2, "sounds": 0.15}
 MUFFLED_SHARE = 0.17  # of sounds other than speech
 SPEEDS = {"speech": (0.88, 1.14), "sounds": (0.55, 1.7)}
