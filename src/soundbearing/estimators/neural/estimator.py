@@ -22,8 +22,8 @@ VOTES_AT_ONCE = 1_700_000  # few enough to stay in the processor's cache
 FEWEST_AT_ONCE = 14  # ticks: each run of the network reads the tables of a fine grid afresh
 LEAST_BAND_HZ = 100.0
 # Set on simulated scenes
-_ANY = Habits(birth=0.8, keep=0.35, track_odds=3.0, lag_s=0.1, rim_bias=0.01, lasting_s=0.4)
-HABITS = {"any": _ANY, "speech": _ANY._replace(birth=0.85, likely=0.65)}
+_ANY = Habits(birth=0.85, keep=0.35, track_odds=3.0, lag_s=0.1, rim_bias=0.01, lasting_s=0.4)
+HABITS = {"any": _ANY, "speech": _ANY._replace(likely=0.65)}
 
 
 @dataclass
